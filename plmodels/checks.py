@@ -1,0 +1,177 @@
+"""Turn what a user passed into clean values, or say what is wrong with it."""
+
+import math
+from collections import Counter
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from plmodels.errors import InputError, suggestion
+from plmodels.losses import Floats
+
+# Squares and sums of squares of larger values overflow.
+LARGEST_VALUE = 1e100
+_SPOKEN = {"lam": "lambda", "big_m": "M"}
+
+
+def number(
+    setting: str,
+    value: Any,
+    *,
+    least: float = -math.inf,
+    most: float = math.inf,
+    above: float = -math.inf,
+    below: float = math.inf,
+) -> float:
+    try:
+        result = float(value)
+    except (TypeError, ValueError):
+        result = math.nan
+    if least <= result <= most and above < result < below:
+        return result
+    limits = {"at least": least, "above": above, "at most": most, "below": below}
+    wanted = " and ".join(f"{words} {limit:g}" for words, limit in limits.items() if math.isfinite(limit))
+    raise InputError(
+        f"{_SPOKEN.get(setting, setting)} must be a finite number, {wanted}; got {value}.", setting
+    )
+
+
+def count(setting: str, value: Any) -> int | None:
+    if value is None:
+        return None
+    result = number(setting, value, least=0)
+    if result % 1:
+        raise InputError(f"{setting} must be a whole number; got {value}.", setting)
+    return int(result)
+
+
+def flag(setting: str, value: Any) -> bool:
+    if value not in (0, 1):
+        raise InputError(f"{setting} must be true or false; got {value!r}.", setting)
+    return bool(value)
+
+
+def _floats(setting: str, values: Any) -> Floats:
+    try:
+        if np.iscomplexobj(values):
+            raise ValueError("complex numbers are not supported")
+        return np.asarray(values, dtype=float)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"{setting} must hold numbers only: {error}.", setting) from None
+
+
+def matrix(X: Any, columns: Sequence[Any]) -> Floats:
+    values = _floats("X", X.toarray() if hasattr(X, "toarray") else X)
+    if values.ndim != 2 or 0 in values.shape:
+        raise InputError(f"X must be a table with rows and columns; its shape is {values.shape}.", "X")
+    if not -LARGEST_VALUE < values.min() <= values.max() < LARGEST_VALUE:
+        bad = np.argwhere(~(np.abs(values) < LARGEST_VALUE))
+        row, column = bad[0]
+        name = repr(str(columns[column])) if len(columns) == values.shape[1] else column + 1
+        raise InputError(
+            f"X has {len(bad)} missing, infinite or huge value(s); "
+            f"the first is {values[row, column]} in row {row + 1}, column {name}.",
+            "X",
+        )
+    return values
+
+
+def _is_missing(value: Any) -> bool:
+    try:
+        return value is None or bool(value != value)
+    except TypeError:  # pandas' NA has no truth value
+        return True
+
+
+def response(y: Any, n: int) -> np.ndarray:
+    values = np.asarray(y)
+    if values.shape not in ((n,), (n, 1)):
+        raise InputError(f"y must hold one value for each of the {n} rows; its shape is {values.shape}.", "y")
+    values = values.reshape(n)
+    missing = np.zeros(n, dtype=bool)
+    if values.dtype.kind == "O":
+        missing = np.array([_is_missing(value) for value in values])
+        values = np.array(values.tolist())
+    if values.dtype.kind == "f":
+        missing = ~(np.abs(values, dtype=float) < LARGEST_VALUE)
+    if missing.any():
+        raise InputError(
+            f"y has {missing.sum()} missing or infinite value(s); the first is in row {missing.argmax() + 1}.",
+            "y",
+        )
+    if values.dtype.kind not in "biufUS":
+        raise InputError(f"y must hold numbers or text, not {values.dtype}.", "y")
+    return values
+
+
+def names(setting: str, given: Sequence[Any], length: int, prefix: str) -> tuple[str, ...]:
+    if not len(given):
+        return tuple([f"{prefix}{position}" for position in range(1, length + 1)])
+    result = tuple(map(str, given))
+    if len(result) != length:
+        raise InputError(f"{setting} must hold {length} names, not {len(result)}.", setting)
+    if len(set(result)) < length:
+        raise InputError(f"{setting} holds {Counter(result).most_common(1)[0][0]!r} more than once.", setting)
+    return result
+
+
+def _vector(setting: str, values: Any, length: int, default: float) -> Floats:
+    if values is None:
+        return np.full(length, default)
+    result = _floats(setting, values)
+    if result.shape not in ((), (length,)):
+        raise InputError(f"{setting} must hold {length} values; its shape is {result.shape}.", setting)
+    if np.isnan(result).any():
+        raise InputError(f"{setting} has a missing value.", setting)
+    return np.full(length, result)
+
+
+def _nonnegative(setting: str, values: Floats) -> Floats:
+    if not 0 <= values.min() <= values.max() < LARGEST_VALUE:
+        raise InputError(f"Every value of {setting} must be finite and at least 0.", setting)
+    return values
+
+
+def weights(values: Any, n: int) -> Floats:
+    result = _nonnegative("weight", _vector("weight", values, n, 1.0))
+    if not result.any():
+        raise InputError("Every weight is zero, which leaves no rows.", "weight")
+    return result
+
+
+def per_feature(setting: str, values: Any, features: Sequence[str], default: float) -> Floats:
+    """One number for all, one for each, or a mapping (a dict, a pandas Series) from some features' names."""
+    if hasattr(values, "items"):
+        given = {str(name): value for name, value in values.items()}
+        for name in sorted(given.keys() - set(features)):
+            raise InputError(f"{setting} names no feature {name!r}.{suggestion(name, features)}", setting)
+        values = [given.get(name, default) for name in features]
+    return _vector(setting, values, len(features), default)
+
+
+def factors(values: Any, features: Sequence[str]) -> Floats:
+    return _nonnegative("penalty_factor", per_feature("penalty_factor", values, features, 1.0))
+
+
+def ordered(lower: Floats, upper: Floats, features: Sequence[str]) -> None:
+    empty = (lower > upper) | (lower == np.inf) | (upper == -np.inf)
+    if empty.any():
+        j = int(empty.argmax())
+        raise InputError(
+            f"{features[j]!r} has lower bound {lower[j]:g} and upper bound {upper[j]:g}.", "lower"
+        )
+
+
+def pieces(breakpoints: Any, slopes: Any) -> tuple[Floats, Floats]:
+    if slopes is None:
+        raise InputError("The piecewise penalty needs breakpoints and slopes.", "penalty")
+    knots = _floats("breakpoints", () if breakpoints is None else breakpoints).ravel()
+    rates = _floats("slopes", slopes).ravel()
+    if len(rates) != len(knots) + 1:
+        raise InputError(
+            f"{len(knots)} breakpoint(s) need {len(knots) + 1} slopes, not {len(rates)}.", "slopes"
+        )
+    if not (np.isfinite(knots).all() and (np.diff(knots, prepend=0.0) > 0).all()):
+        raise InputError("The breakpoints must be positive, finite and increasing.", "breakpoints")
+    return knots, _nonnegative("slopes", rates)

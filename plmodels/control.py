@@ -1,0 +1,59 @@
+"""When a solve stops, and how it reports on the way."""
+
+import math
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from plmodels.errors import InputError
+
+DEFAULT_GAP = 1e-6
+DEFAULT_TIME_LIMIT = 300.0
+
+
+class Progress(NamedTuple):
+    """A running solve: the best objective so far (inf before the first) and a lower bound."""
+
+    objective: float
+    bound: float
+    nodes: int
+    seconds: float
+
+
+@dataclass
+class Control:
+    """The limits of one solve. The clock starts when this is made.
+
+    `work_limit` is a repeatable stand-in for time: the native engine counts arithmetic, in units of
+    about a second, so the answer does not depend on the machine's load.
+    """
+
+    gap: float = DEFAULT_GAP
+    time_limit: float | None = DEFAULT_TIME_LIMIT
+    work_limit: float | None = None
+    threads: int = 2
+    progress: Callable[[Progress], None] | None = None
+    started: float = field(default_factory=time.monotonic)
+
+    def __post_init__(self) -> None:
+        if not 0 <= self.gap < 1:
+            raise InputError(f"The gap must be at least 0 and below 1, not {self.gap}.")
+        for what, limit in (("time limit", self.time_limit), ("work limit", self.work_limit)):
+            if limit is not None and not limit > 0:
+                raise InputError(f"The {what} must be positive, not {limit}.")
+        if self.threads < 1:
+            raise InputError(f"threads must be at least 1, not {self.threads}.")
+
+    @property
+    def elapsed(self) -> float:
+        return time.monotonic() - self.started
+
+    @property
+    def remaining(self) -> float:
+        """Seconds left: never negative, and inf without a limit."""
+        return math.inf if self.time_limit is None else max(0.0, self.time_limit - self.elapsed)
+
+    def report(self, objective: float, bound: float, nodes: int) -> None:
+        if self.progress is not None:
+            self.progress(Progress(objective, bound, nodes, self.elapsed))

@@ -1,0 +1,85 @@
+"""The data as every route sees it: no zero-weight rows, a numeric response, and the standardisation."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from plmodels.errors import InputError
+from plmodels.losses import Floats
+
+_BLOCK_CELLS = 1 << 16
+
+
+class Sample(NamedTuple):
+    rows: NDArray[np.intp]  # where the kept rows stand in the problem
+    X: Floats  # in the user's units
+    y: Floats  # values; ±1 for two classes; 0, 1, 2, … for more
+    share: Floats  # weights that sum to 1
+    classes: np.ndarray | None
+    center: Floats  # 0 unless standardised with an intercept
+    scale: Floats  # 1 unless standardised
+
+    def standardized(self) -> Floats:
+        """The columns that w multiplies."""
+        return (self.X - self.center) / self.scale
+
+
+def guess_loss(y: np.ndarray) -> str:
+    """Hinge for text or two distinct values; squared for other numbers."""
+    return "hinge" if y.dtype.kind not in "iuf" or len(np.unique(y)) == 2 else "squared"
+
+
+def moments(X: Floats, share: Floats) -> tuple[Floats, Floats]:
+    """Weighted column means and standard deviations; a constant column gives its value and exactly 0."""
+    mean, variance = np.empty(X.shape[1]), np.empty(X.shape[1])
+    width = max(64, _BLOCK_CELLS // len(X))
+    for start in range(0, X.shape[1], width):  # in blocks, so that no second X is ever held
+        block = slice(start, start + width)
+        shifted = X[:, block] - X[0, block]
+        offset = share @ shifted
+        shifted -= offset
+        mean[block], variance[block] = X[0, block] + offset, share @ np.square(shifted, out=shifted)
+    return mean, np.sqrt(variance)
+
+
+def _encode_classes(y: np.ndarray) -> tuple[Floats, np.ndarray]:
+    classes, index = np.unique(y, return_inverse=True)
+    if len(classes) < 2:
+        raise InputError(f"The response has one class, {classes.tolist()[0]!r}; a classifier needs two.", "y")
+    fractional = y.dtype.kind == "f" and (classes % 1).any()
+    if len(classes) > 2 and (fractional or len(classes) > max(20, len(y) // 2)):
+        raise InputError(
+            f"The response has {len(classes)} distinct values in {len(y)} rows, so it does not look like "
+            "class labels. For a continuous response use the squared, absolute or quantile loss.",
+            "y",
+        )
+    return (2.0 * index - 1.0 if len(classes) == 2 else index.astype(float)), classes
+
+
+def _encode_values(y: np.ndarray) -> Floats:
+    try:
+        values = y.astype(float)
+    except ValueError as error:
+        message = f"A regression needs a numeric response ({error}). For class labels use the hinge loss."
+        raise InputError(message, "y") from None
+    if not np.isfinite(values).all():
+        raise InputError("The response has missing or infinite values.", "y")
+    return values
+
+
+def make_sample(
+    X: Floats, y: np.ndarray, weight: Floats, labelled: bool, standardize: bool, intercept: bool
+) -> Sample:
+    rows = weight.nonzero()[0]
+    if len(rows) < len(y):
+        X, y, weight = X[rows], y[rows], weight[rows]
+    share = weight / weight.sum()
+    response, classes = _encode_classes(y) if labelled else (_encode_values(y), None)
+    center, scale = np.zeros(X.shape[1]), np.ones(X.shape[1])
+    if standardize:
+        mean, deviation = moments(X, share)
+        scale = np.where(deviation > 0, deviation, 1.0)
+        if intercept:  # without one, centring would bring an intercept back
+            center = mean
+    return Sample(rows, X, response, share, classes, center, scale)

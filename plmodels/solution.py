@@ -1,0 +1,201 @@
+"""What a route claims (`Candidate`), the check that every claim passes (`verify`), and the result."""
+
+from dataclasses import dataclass, field
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+
+from plmodels.control import Control
+from plmodels.errors import InputError, SolverError
+from plmodels.losses import Floats
+from plmodels.problem import Problem
+
+Status = Literal["optimal", "optimal_within_m", "time_limit", "interrupted", "local", "infeasible"]
+Stop = Literal["finished", "time_limit", "interrupted", "local", "infeasible"]
+
+# A difference below this share of `Problem.loss_scale` is rounding, however small the objective is.
+ROUNDING = 1e-12
+# No route resolves a smaller relative gap in double precision.
+SMALLEST_GAP = 1e-9
+_FEASIBILITY = 1e-7
+
+
+class Candidate(NamedTuple):
+    """A route's answer for the columns `problem.sample.standardized()`; `w` is None if it has none."""
+
+    w: Floats | None  # (p,), or (classes, p)
+    b: float | Floats
+    bound: float  # valid for the optimum; 0 when nothing is known
+    stop: Stop
+    solver: str
+    formulation: str | None = None
+    nodes: int | None = None
+    assumed_m: bool = False  # the bound holds only inside a box that the route had to assume
+    notes: tuple[str, ...] = ()
+
+
+def predict_labels(scores: Floats, classes: np.ndarray | None) -> np.ndarray:
+    """Scores as predictions: themselves in regression, otherwise the user's labels."""
+    if classes is None:
+        return scores
+    return classes[scores.argmax(axis=1) if scores.ndim == 2 else (scores > 0).astype(np.intp)]
+
+
+@dataclass(frozen=True, eq=False)
+class Solution:
+    """A verified result in the user's units. With no answer, the objective and coefficients are NaN."""
+
+    problem: Problem = field(repr=False)
+    status: Status
+    objective: float
+    bound: float
+    gap: float
+    coef: Floats  # (p,), or (classes, p)
+    intercept: float | Floats
+    loss: float  # the mean loss alone
+    solver: str
+    formulation: str | None
+    nodes: int | None
+    seconds: float
+    notes: tuple[str, ...] = ()
+
+    @property
+    def proved(self) -> bool:
+        return self.status in ("optimal", "optimal_within_m")
+
+    @property
+    def found(self) -> bool:
+        """Whether there are coefficients at all."""
+        return not np.isnan(self.objective)
+
+    @property
+    def support(self) -> np.ndarray:
+        """True for each feature with a nonzero coefficient."""
+        return (np.abs(np.atleast_2d(self.coef)) > 0).any(axis=0)
+
+    @property
+    def selected(self) -> list[str]:
+        return [self.problem.feature_names[j] for j in self.support.nonzero()[0]]
+
+    def decision_function(self, X: Any) -> Floats:
+        """b + X·coef, for rows with the problem's columns in the problem's order."""
+        rows = np.asarray(X, dtype=float)
+        if rows.ndim != 2 or rows.shape[1] != self.coef.shape[-1]:
+            raise InputError(f"X must have {self.coef.shape[-1]} columns; its shape is {rows.shape}.")
+        return rows @ self.coef.T + self.intercept
+
+    def predict(self, X: Any) -> np.ndarray:
+        return predict_labels(self.decision_function(X), self.problem.classes)
+
+    def to_dict(self) -> dict[str, Any]:
+        """Plain JSON values; None stands for what is missing or infinite."""
+        names, classes = self.problem.feature_names, self.problem.classes
+        coef: Any = None
+        intercept: Any = None
+        if self.found and classes is not None and self.problem.multiclass:
+            labels = [str(label) for label in classes.tolist()]
+            rows = (dict(zip(names, row, strict=True)) for row in self.coef.tolist())
+            coef = dict(zip(labels, rows, strict=True))
+            intercept = dict(zip(labels, np.asarray(self.intercept).tolist(), strict=True))
+        elif self.found:
+            coef, intercept = dict(zip(names, self.coef.tolist(), strict=True)), self.intercept
+        figures = {"objective": self.objective, "bound": self.bound, "gap": self.gap}
+        return {
+            "status": self.status,
+            **{name: value if np.isfinite(value) else None for name, value in figures.items()},
+            "intercept": intercept,
+            "coef": coef,
+            "selected": self.selected,
+            "solver": self.solver,
+            "formulation": self.formulation,
+            "seconds": self.seconds,
+            "nodes": self.nodes,
+            "notes": list(self.notes),
+        }
+
+
+def relative_gap(problem: Problem, objective: float, bound: float) -> float:
+    """(objective − bound) / objective, less rounding; negative if the bound lies above the objective."""
+    noise = ROUNDING * problem.loss_scale
+    difference = objective - bound
+    return 0.0 if abs(difference) <= noise else difference / max(objective, noise)
+
+
+def to_user_units(problem: Problem, w: Floats, b: float | Floats) -> tuple[Floats, Any]:
+    """(coef, intercept) from coefficients of the standardised columns."""
+    coef = w + 0.0  # a copy, with no negative zeros
+    if problem.standardize:
+        coef /= problem.sample.scale
+        b = b - coef @ problem.sample.center
+    return coef, b if coef.ndim == 2 else float(b) + 0.0
+
+
+def _broken_rule(problem: Problem, w: Floats, b: float | Floats, penalty: float) -> str | None:
+    if problem.bounded:
+        lower, upper = problem.box
+        if (np.abs(np.clip(w, lower, upper) - w) > _FEASIBILITY * np.abs(w)).any():
+            return "the coefficient bounds"
+    if problem.max_features is not None and np.atleast_2d(w).any(axis=0).sum() > problem.max_features:
+        return "max_features"
+    if problem.budget is not None and penalty > problem.budget * (1 + _FEASIBILITY):
+        return "the budget"
+    if not problem.intercept and np.any(b):
+        return "the zero intercept"
+    if w.ndim == 2:
+        both = np.column_stack((w, b))
+        if (np.abs(both.sum(axis=0)) > _FEASIBILITY * np.abs(both).max(axis=0) + ROUNDING).any():
+            return "the sum-to-zero constraints"
+    return None
+
+
+def _binding_m(problem: Problem, w: Floats) -> tuple[str, ...]:
+    if problem.big_m is None:
+        return ()
+    at_limit = (np.abs(np.atleast_2d(w)) >= problem.big_m * (1 - _FEASIBILITY)).any(axis=0)
+    names = ", ".join(problem.feature_names[j] for j in at_limit.nonzero()[0])
+    return (f"M = {problem.big_m:g} binds for {names}: a larger M may give a better fit.",) if names else ()
+
+
+def _no_answer(problem: Problem, candidate: Candidate, seconds: float) -> Solution:
+    if candidate.stop not in ("infeasible", "time_limit", "interrupted"):
+        raise SolverError(f"{candidate.solver} stopped without a solution.")
+    shape = (len(problem.sample.classes),) if problem.multiclass else ()  # type: ignore[arg-type]
+    coef = np.full((*shape, problem.X.shape[1]), np.nan)
+    bound = np.inf if candidate.stop == "infeasible" else candidate.bound
+    figures = (np.nan, bound, np.nan, coef, np.nan, np.nan)
+    route = (candidate.solver, candidate.formulation, candidate.nodes)
+    return Solution(problem, candidate.stop, *figures, *route, seconds, candidate.notes)  # type: ignore[arg-type]
+
+
+def verify(problem: Problem, candidate: Candidate, control: Control) -> Solution:
+    """Recompute the objective from the coefficients, and grant only the status that it earns."""
+    if candidate.w is None:
+        return _no_answer(problem, candidate, control.elapsed)
+    coef, intercept = to_user_units(problem, candidate.w, candidate.b)
+    objective, loss, penalty = problem.evaluate(coef, intercept)
+    if not objective < np.inf:
+        raise SolverError(f"{candidate.solver} returned coefficients that are not finite.")
+    if rule := _broken_rule(problem, candidate.w, candidate.b, penalty):
+        raise SolverError(f"{candidate.solver} returned coefficients that break {rule}.")
+
+    notes = candidate.notes + _binding_m(problem, candidate.w)
+    bound = max(candidate.bound, 0.0)
+    gap, allowed = relative_gap(problem, objective, bound), max(control.gap, SMALLEST_GAP)
+    status: Status
+    if gap < -max(allowed, _FEASIBILITY):
+        notes += (
+            f"The solver's bound, {bound:.10g}, lies above this solution's objective: no claim is made.",
+        )
+        status, bound, gap = "local", 0.0, 1.0
+    elif candidate.stop == "local":
+        status = "local"
+    elif gap <= allowed:
+        status = "optimal_within_m" if candidate.assumed_m else "optimal"
+    elif candidate.stop in ("time_limit", "interrupted"):
+        status = candidate.stop  # type: ignore[assignment]
+    else:
+        notes += ("The solver finished, but its bound does not prove these coefficients optimal.",)
+        status = "local"
+    figures = (objective, min(bound, objective), max(gap, 0.0), coef, intercept, loss)
+    route = (candidate.solver, candidate.formulation, candidate.nodes)
+    return Solution(problem, status, *figures, *route, control.elapsed, notes)
