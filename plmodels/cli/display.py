@@ -1,0 +1,97 @@
+"""Results go to standard output; notes and progress go to standard error."""
+
+from __future__ import annotations
+
+import json
+import math
+import sys
+import time
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Any
+
+import click
+
+if TYPE_CHECKING:
+    from plmodels.control import Progress
+
+# Seconds before the first progress line and between lines, on a terminal and in a log.
+_TERMINAL_PACE, _LOG_PACE = (0.5, 0.2), (2.0, 5.0)
+
+
+def note(text: str) -> None:
+    click.echo(f"Note: {text}", err=True)
+
+
+def print_json(value: Any) -> None:
+    click.echo(json.dumps(value, allow_nan=False))
+
+
+def cell(value: Any) -> str:
+    """A value for people: seven digits of a float, a dash for none, and no control characters."""
+    if value is None or (isinstance(value, float) and math.isnan(value)):
+        return "-"
+    text = f"{value:.7g}" if isinstance(value, float) else str(value)
+    return text if text.isprintable() else repr(text)[1:-1]
+
+
+def print_table(header: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
+    """Aligned columns, numbers to the right. Nothing is ever cut off to fit the screen."""
+    from tabulate import tabulate
+
+    body = [list(row) for row in rows]
+    sides = ["right" if all(map(_is_figure, column)) else "left" for column in zip(*body, strict=True)]
+    texts = [[cell(value) for value in row] for row in body]
+    names = [cell(name) for name in header]
+    click.echo(tabulate(texts, names, "simple" if header else "plain", disable_numparse=True, colalign=sides))
+
+
+def _is_figure(value: Any) -> bool:
+    return cell(value).strip("-+.%e0123456789") in ("", "inf")
+
+
+@contextmanager
+def _status_line() -> Iterator[Callable[[str], None]]:
+    """Show the latest text once work has run for a while: in place on a terminal, else line by line."""
+    terminal = sys.stderr.isatty()
+    delay, interval = _TERMINAL_PACE if terminal else _LOG_PACE
+    due, width = time.monotonic() + delay, 0
+
+    def show(text: str) -> None:
+        nonlocal due, width
+        if time.monotonic() >= due:
+            click.echo(f"\r{text:{width}}" if terminal else text, err=True, nl=not terminal)
+            due, width = time.monotonic() + interval, len(text)
+
+    try:
+        yield show
+    finally:
+        if terminal and width:
+            click.echo(f"\r{'':{width}}\r", err=True, nl=False)
+
+
+@contextmanager
+def solve_progress() -> Iterator[Callable[[Progress], None]]:
+    """Yield a `progress` callback for `plmodels.solve`."""
+    with _status_line() as show:
+
+        def report(state: Progress) -> None:
+            found = 0 < state.objective < math.inf
+            best = f"best {state.objective:.7g}" if found else "no solution yet"
+            gap = f"  gap {1 - state.bound / state.objective:.2%}" if found else ""
+            show(f"{state.seconds:.0f} s  {best}  bound {state.bound:.7g}{gap}  {state.nodes:,} nodes")
+
+        yield report
+
+
+@contextmanager
+def progress_bar(label: str) -> Iterator[Callable[[int, int], None]]:
+    """Yield `update(done, total)`."""
+    started = time.monotonic()
+    with _status_line() as show:
+
+        def update(done: int, total: int) -> None:
+            bar = "#" * (30 * done // max(total, 1))
+            show(f"{label}  [{bar:-<30}]  {done}/{total}  {time.monotonic() - started:.0f} s")
+
+        yield update

@@ -1,0 +1,245 @@
+"""The options that commands share, each declared once."""
+
+from __future__ import annotations
+
+import functools
+import math
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from plmodels.cli.display import note
+from plmodels.control import DEFAULT_GAP, DEFAULT_TIME_LIMIT
+
+if TYPE_CHECKING:
+    from plmodels.formats import Dataset
+
+Command = Callable[..., Any]
+Decorator = Callable[[Command], Command]
+Options = dict[str, tuple[str, dict[str, Any]]]
+
+
+class Numbers(click.ParamType):
+    """Numbers with commas between them."""
+
+    name = "X,X,..."
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> list[float]:
+        try:
+            return [float(part) for part in value.split(",")] if isinstance(value, str) else list(value)
+        except ValueError:
+            self.fail(f"{value!r} is not a list of numbers such as 0.01,0.1,1.", param, ctx)
+
+
+class Seconds(click.ParamType):
+    """A number of seconds, or `none`, which becomes None."""
+
+    name = "SECONDS"
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> float | None:
+        seconds = math.inf if str(value).lower() == "none" else click.FLOAT.convert(value, param, ctx)
+        return None if seconds == math.inf else seconds
+
+
+class OutputFile(click.Path):
+    """A file to write. It is checked at once, so that a typing slip never costs a long solve."""
+
+    def __init__(self) -> None:
+        super().__init__(dir_okay=False, writable=True, readable=False, path_type=Path)
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        path = super().convert(value, param, ctx)
+        if not Path(value).parent.is_dir():
+            self.fail(f"There is no folder {str(Path(value).parent)!r}.", param, ctx)
+        return path
+
+
+def _option(flag: str, kind: Any, metavar: str | None, help: str, **more: Any) -> tuple[str, dict[str, Any]]:
+    return flag, {"type": kind, "metavar": metavar, "help": help, **more}
+
+
+def _switch(flags: str, help: str) -> tuple[str, dict[str, Any]]:
+    return flags, {"is_flag": True, "default": None, "help": help}
+
+
+# Keyed by the keyword that `formats.load` or `Problem` takes. An option left out leaves the file's value.
+_PROBLEM: Options = {
+    "loss": _option(
+        "--loss", str, "NAME", "hinge, absolute, squared, quantile or dwd.  [default: by the response]"
+    ),
+    "penalty": _option(
+        "--penalty", str, "NAME", "l0l1, l0, l1, l2, scad, supnorm or piecewise.  [default: l0l1]"
+    ),
+    "lam": _option("--lambda", float, "X", "The weight of the penalty."),
+    "budget": _option("--budget", float, "X", "A cap on the penalty, in place of lambda."),
+    "gamma": _option("--gamma", float, "X", "The L1 share of l0l1, from 0 to 1.  [default: 0.01]"),
+    "epsilon": _option(
+        "--epsilon", float, "X", "The size at which a coefficient counts in full.  [default: 0.01]"
+    ),
+    "big_m": _option("--big-m", float, "X", "A bound on the size of every coefficient."),
+    "max_features": _option("--max-features", int, "N", "At most this many nonzero coefficients."),
+    "ridge": _option("--ridge", float, "X", "Add X times the sum of squared coefficients."),
+    "intercept": _switch("--intercept/--no-intercept", "Fit an unpenalised intercept.  [default: yes]"),
+    "standardize": _switch("--standardize/--no-standardize", "Penalise the columns at unit variance."),
+    "quantile": _option("--quantile", float, "X", "The level of the quantile loss.  [default: 0.5]"),
+    "scad_a": _option("--scad-a", float, "X", "SCAD's a, above 2.  [default: 3.7]"),
+    "breakpoints": _option("--breakpoints", Numbers(), None, "Where the piecewise penalty bends."),
+    "slopes": _option("--slopes", Numbers(), None, "Its slopes: one more than breakpoints."),
+    "adaptive": _switch("--adaptive/--no-adaptive", "Take penalty factors from a first L2 fit."),
+    "pilot_lambda": _option("--pilot-lambda", float, "X", "The lambda of that fit.  [default: 0.01]"),
+}
+_LAYOUT: Options = {
+    "drop_missing": _switch("--drop-missing", "Leave out the rows that have a missing value."),
+    "decimal": _option("--decimal", click.Choice([".", ","]), None, "The decimal mark, where it is unclear."),
+    "header_line": _option("--header-line", click.IntRange(0), "N", "The line of the names; 0 for none."),
+    "sheet": _option("--sheet", str, "NAME", "The sheet of an .xlsx file."),
+}
+_COLUMNS: Options = {
+    "target": _option("--target", str, "COLUMN", "The response.  [default: the last column]"),
+    "weight_column": _option("--weight-column", str, "COLUMN", "The observations' weights."),
+    "ignore": _option("--ignore", str, "COLUMN", "Leave a column out. Repeatable.", multiple=True),
+    "keep": _option("--keep", str, "COLUMN", "Fit a column that looks like an identifier.", multiple=True),
+    "categorical": _option(
+        "--categorical", str, "COLUMN", "One-hot encode a column as it is.", multiple=True
+    ),
+    "degree": _option("--degree", int, "N", "Add the powers of each numeric column up to N."),
+}
+_TEMPLATE: Options = {
+    "template": _option(
+        "--template",
+        click.Path(exists=True, dir_okay=False, path_type=Path),
+        "FILE",
+        "Your own .py.j2 model.",
+    ),
+}
+_SOURCE = _PROBLEM | _COLUMNS | _LAYOUT | _TEMPLATE
+
+# Keyed by the keyword that `plmodels.solve` takes.
+_SOLVER: Options = {
+    "solver": _option("--solver", str, "NAME", "auto, native, highs, cbc or glpk.  [default: auto]"),
+    "formulation": _option(
+        "--formulation",
+        str,
+        "NAME",
+        "3p-binary, p-binary or tight; for piecewise, incremental, multiple-choice or logarithmic.",
+    ),
+    "method": _option("--method", str, "NAME", "exact, or with no proof local or lqa.  [default: exact]"),
+    "time_limit": _option(
+        "--time-limit",
+        Seconds(),
+        None,
+        "Stop a solve after this long, or 'none'.",
+        default=DEFAULT_TIME_LIMIT,
+        show_default=True,
+    ),
+    "gap": _option(
+        "--gap", float, "X", "The relative gap that counts as proof.", default=DEFAULT_GAP, show_default=True
+    ),
+    "threads": _option("--threads", click.IntRange(1), "N", "Threads for one search.  [default: 2]"),
+}
+
+json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
+plot_option = click.option("--plot", type=OutputFile(), help="Draw a picture: .png, .svg or .pdf.")
+
+
+def output_option(help: str, required: bool = False) -> Decorator:
+    return click.option("-o", "--output", type=OutputFile(), required=required, help=help)
+
+
+@dataclass(frozen=True)
+class Source:
+    """FILE, and those problem options that the user gave."""
+
+    path: Path
+    given: dict[str, Any]
+    template: Path | None = None
+
+    def load(self, **defaults: Any) -> Dataset:
+        """Read the file. `defaults` are `Problem` fields that both the file and the options override."""
+        from plmodels import formats
+
+        declarations = None
+        if self.template is not None:
+            from plmodels import mip
+
+            declarations = mip.declarations(self.template)
+        dataset = formats.load(self.path, declarations=declarations, defaults=defaults, **self.given)
+        for text in dataset.notes:
+            note(text)
+        return dataset
+
+    def arguments(self, **changes: Any) -> list[str]:
+        """The words that state this problem again, for `shlex.join`. A change to None drops an option."""
+        words = [str(self.path)]
+        for name, value in {**self.given, "template": self.template, **changes}.items():
+            flags, settings = _SOURCE[name]
+            if isinstance(value, bool):
+                words += flags.split("/")[not value :][:1]
+            elif value is not None and isinstance(settings["type"], Numbers):
+                words += [flags, ",".join(map(str, value))]
+            elif value is not None:
+                for each in value if settings.get("multiple") else [value]:
+                    words += [flags, str(each)]
+        return words
+
+
+def _gathered(options: Options, without: Iterable[str], into: str) -> Decorator:
+    """Declare the options, and hand the command those that were set as one dict named `into`."""
+    names = [name for name in options if name not in without]
+
+    def decorate(command: Command) -> Command:
+        @functools.wraps(command)
+        def gather(**values: Any) -> Any:
+            mine = {name: values.pop(name) for name in names}
+            given = {
+                name: value
+                for name, value in mine.items()
+                if value not in (None, ()) or options[name][1].get("default") is not None
+            }
+            return command(**values, **{into: given})
+
+        for name in reversed(names):
+            flags, settings = options[name]
+            click.option(flags, name, **settings)(gather)
+        return gather
+
+    return decorate
+
+
+def problem_options(without: Iterable[str] = ()) -> Decorator:
+    """FILE and every option that defines the problem. The command receives `source: Source`."""
+
+    def decorate(command: Command) -> Command:
+        @functools.wraps(command)
+        def with_source(file: Path, given: dict[str, Any], **values: Any) -> Any:
+            template = given.pop("template", None)
+            protect_inputs([file, template], [values.get("output"), values.get("plot")])
+            return command(source=Source(file, given, template), **values)
+
+        file = click.argument("file", type=click.Path(path_type=Path))
+        return file(_gathered(_SOURCE, without, "given")(with_source))
+
+    return decorate
+
+
+def layout_options() -> Decorator:
+    """How to read a second table. The command receives `layout`: keywords for `formats.read_rows`."""
+    return _gathered(_LAYOUT, (), "layout")
+
+
+def solver_options(without: Iterable[str] = ()) -> Decorator:
+    """How to solve. The command receives `solving`: keywords for `plmodels.solve` and `plmodels.path`."""
+    return _gathered(_SOLVER, without, "solving")
+
+
+def protect_inputs(inputs: Iterable[Path | None], outputs: Iterable[Path | None]) -> None:
+    """Refuse to write a result over a file that the command reads."""
+    present = [path for path in inputs if path and path.exists()]
+    for output in outputs:
+        if output and output.exists() and any(output.samefile(path) for path in present):
+            raise click.UsageError(
+                f"{output} is an input of this command. Choose another name for the output."
+            )
