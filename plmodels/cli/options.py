@@ -105,6 +105,7 @@ _COLUMNS: Options = {
     "categorical": _option(
         "--categorical", str, "COLUMN", "One-hot encode a column as it is.", multiple=True
     ),
+    "only": _option("--only", str, "FEATURE", "Fit only these features. Repeatable.", multiple=True),
     "degree": _option("--degree", int, "N", "Add the powers of each numeric column up to N."),
 }
 _TEMPLATE: Options = {

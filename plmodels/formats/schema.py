@@ -1,5 +1,6 @@
 """The sets and parameters that a .dat file may give."""
 
+from math import inf
 from typing import Literal, NamedTuple
 
 
@@ -34,6 +35,8 @@ NUMBERS = (
 )
 PER_FEATURE = ("penalty_factor", "lower", "upper")
 SEQUENCES = ("breakpoints", "slopes")
+VECTOR_DEFAULTS = {"weight": 1.0, "penalty_factor": 1.0, "lower": -inf, "upper": inf}
+SETTINGS = (*WORDS, *NUMBERS, *FLAGS, *SEQUENCES, *VECTOR_DEFAULTS)
 
 # The `Problem` field of each parameter that is spelt otherwise.
 FIELDS = {"lambda": "lam", "M": "big_m", "x": "X"}

@@ -1,0 +1,105 @@
+"""From a file to a `Problem`."""
+
+import dataclasses
+import warnings
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from plmodels.errors import InputError, suggestion
+from plmodels.formats import schema
+from plmodels.formats.atomic import FilePath
+from plmodels.formats.dat import DatFile
+from plmodels.formats.encoding import Encoding
+from plmodels.formats.schema import Declaration
+from plmodels.formats.table import Table, read_table
+from plmodels.formats.table_fields import Fields, Names, listed, table_fields
+from plmodels.formats.text import is_dat
+from plmodels.problem import Problem
+
+
+class Dataset(NamedTuple):
+    problem: Problem
+    encoding: Encoding
+    notes: tuple[str, ...]  # what was left out, for the user to see
+
+
+def _from_dat(dat: DatFile, source: str, degree: int) -> tuple[Fields, Encoding]:
+    fields = dat.fields()
+    table = Table(source, fields["feature_names"], fields["X"])
+    encoding = Encoding.learn(table, range(len(table.names)), (), degree, "y")
+    if degree > 1:
+        for name in fields.keys() & schema.PER_FEATURE:  # by name, so that the powers get the defaults
+            fields[name] = dict(zip(table.names, fields[name], strict=True))
+        fields.update(X=encoding.apply(table, encoding.features), feature_names=encoding.feature_names)
+    return fields, encoding
+
+
+def _layered(*layers: Mapping[str, Any]) -> Fields:
+    """Later layers win, and a later lambda or budget replaces the other too."""
+    merged: Fields = {}
+    for layer in layers:
+        if any(layer.get(name) is not None for name in ("lam", "budget")):
+            merged.update(lam=None, budget=None)
+        merged.update(layer)
+    known = [field.name for field in dataclasses.fields(Problem)]
+    for name in merged.keys() - known:
+        raise InputError(f"Unknown option {name!r}.{suggestion(name, known)}")
+    return merged
+
+
+def load(
+    path: FilePath,
+    *,
+    target: str | None = None,
+    declarations: Iterable[Declaration] | None = None,
+    degree: int = 1,
+    drop_missing: bool = False,
+    ignore: Names = (),
+    keep: Names = (),
+    categorical: Names = (),
+    only: Names = (),
+    weight_column: str | None = None,
+    decimal: str | None = None,
+    header_line: int | None = None,
+    sheet: str | None = None,
+    defaults: Mapping[str, Any] | None = None,
+    **overrides: Any,
+) -> Dataset:
+    """Read a .dat file or a table; docs/tables.md describes the options.
+
+    `overrides` are `Problem` fields that replace the file's, and `defaults` are those that the file replaces.
+    """
+    path, dat, notes = Path(path), None, []
+    layout: Fields = {"decimal": decimal, "header_line": header_line, "sheet": sheet}
+    roles: Fields = {
+        "weight_column": weight_column,
+        "ignore": ignore,
+        "keep": keep,
+        "categorical": categorical,
+    }
+    if is_dat(path, target=None if target == "y" else target, **layout, **roles):
+        dat = DatFile(path, declarations or ())
+        fields, encoding = _from_dat(dat, str(path), degree)
+    else:
+        fields, encoding, notes = table_fields(
+            read_table(path, **layout), degree, drop_missing, target, **roles
+        )
+    merged = _layered(defaults or {}, fields, overrides)
+    try:
+        problem = Problem(**merged)
+    except InputError as error:
+        if error.setting in overrides:
+            raise
+        raise dat.locate(error) if dat else InputError(f"{path}: {error}", error.setting) from None
+    if only:
+        problem = problem.subset(columns=sorted(set(encoding.positions(listed(only)))))
+    return Dataset(problem, encoding, tuple(notes))
+
+
+def read(path: FilePath, **options: Any) -> Problem:
+    """The problem in a file. It takes the options of `load`, and warns of what it left out."""
+    problem, _, notes = load(path, **options)
+    for note in notes:
+        warnings.warn(note, stacklevel=2)
+    return problem

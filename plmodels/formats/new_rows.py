@@ -1,0 +1,94 @@
+"""The rows that a fitted model is applied to or tuned on."""
+
+from collections.abc import Iterable
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+
+from plmodels.errors import InputError
+from plmodels.formats import columns
+from plmodels.formats.atomic import FilePath
+from plmodels.formats.dat import DatFile
+from plmodels.formats.encoding import Encoding, Feature
+from plmodels.formats.table import Table, frame_table, read_table
+from plmodels.formats.table_fields import dropped_note
+from plmodels.formats.text import is_dat
+from plmodels.formats.values import is_missing
+from plmodels.losses import Floats
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
+
+
+class Rows(NamedTuple):
+    X: Floats
+    y: np.ndarray | None
+    names: list[str]
+    notes: tuple[str, ...]
+
+
+def _table_rows(
+    table: Table, encoding: Encoding, wanted: list[Feature], response: bool, drop_missing: bool
+) -> Rows:
+    needed = {name: table.column(name) for name in dict.fromkeys(feature.column for feature in wanted)}
+    for name, column in needed.items():
+        if column in table.words and name not in encoding.levels:
+            raise columns.not_a_number(table, column)
+    literal = [
+        needed[name]
+        for name in needed.keys() & encoding.levels
+        if any(map(is_missing, encoding.levels[name]))
+    ]
+    target = None if encoding.target is None else table.find(encoding.target)
+    if response and target is None:
+        target = len(table.names) - 1 if encoding.target is None else table.column(encoding.target)
+    required = {*needed.values(), *([target] if response and target is not None else [])}
+    complete = columns.complete_rows(table, sorted(required), drop_missing, literal)
+    others = [column for column in columns.identifiers(table) if table.names[column] not in encoding.columns]
+    names = columns.row_names(table, others)[complete].tolist()
+    table = table if complete.all() else table.rows(complete)
+    known = target is not None and not columns.gaps(table, [target]).any()
+    y = columns.response(table, target) if known and target is not None else None
+    return Rows(encoding.apply(table, wanted), y, names, tuple(dropped_note(complete)))
+
+
+def _dat_rows(path: Path, wanted: list[Feature]) -> Rows:
+    dat = DatFile(path, data_only=True)
+    table = Table(str(path), dat.names("FEATURES"), dat.array("x"))
+    # `export` writes indicators and powers as columns of their own.
+    wanted = [Feature(feature.name) if feature.name in table.places else feature for feature in wanted]
+    for feature in wanted:
+        if feature.level is not None:
+            table.column(feature.name)
+    return Rows(Encoding.plain(table.names).apply(table, wanted), dat.response(), dat.names("OBS"), ())
+
+
+def read_rows(
+    source: "FilePath | DataFrame",
+    encoding: Encoding,
+    *,
+    features: Iterable[str] | None = None,
+    response: bool = False,
+    drop_missing: bool = False,
+    **layout: Any,
+) -> Rows:
+    """New rows in a known encoding, matching columns by name. Only those that `features` need must be there.
+
+    With `response` the target column must be there too. Without, `y` is None unless that column is complete.
+    """
+    wanted = encoding.features
+    if features is not None:
+        wanted = [wanted[position] for position in encoding.positions(features)]
+    if not isinstance(source, str | PathLike):
+        rows = _table_rows(frame_table(source), encoding, wanted, response, drop_missing)
+    elif is_dat(Path(source), **layout):
+        rows = _dat_rows(Path(source), wanted)
+        if response and rows.y is None:
+            raise InputError(f"{source} does not give y for every row.")
+    else:
+        rows = _table_rows(read_table(Path(source), **layout), encoding, wanted, response, drop_missing)
+    if not np.isfinite(rows.X).all():
+        raise InputError("The new rows have values so large that their powers overflow.")
+    return rows

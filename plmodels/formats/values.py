@@ -1,0 +1,58 @@
+"""What .dat files and tables share: which words are numbers, which mean "missing", and what makes a label."""
+
+import math
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+
+from plmodels.losses import Floats
+
+# "None" is left out on purpose: it is more often a category than a gap.
+_MISSING = frozenset({"", "na", "n/a", "n.a.", "#n/a", "<na>", "nan", "null", "?", ".", "-", "--", "–", "—"})
+
+
+def is_missing(word: str) -> bool:
+    return word.lower() in _MISSING
+
+
+def to_number(word: str) -> float:
+    """NaN unless the word is a number. Python alone would read 1_2 as twelve."""
+    try:
+        return math.nan if "_" in word else float(word)
+    except ValueError:
+        return math.nan
+
+
+def to_numbers(words: Sequence[str]) -> Floats:
+    """`to_number` of each word."""
+    try:
+        if "_" not in "".join(words):
+            return np.fromiter(map(float, words), float, len(words))
+    except ValueError:
+        pass
+    return np.fromiter(map(to_number, words), float, len(words))
+
+
+def number_text(value: float) -> str:
+    """The shortest text that reads back as the same number."""
+    return repr(value).removesuffix(".0")
+
+
+def narrowed(numbers: Floats) -> np.ndarray:
+    """Whole numbers as integers, so that the class 1 is not reported as 1.0."""
+    whole = (np.abs(numbers) < 2**53).all() and not (numbers % 1).any()
+    return numbers.astype(np.int64) if whole else numbers
+
+
+def mostly_numbers(numbers: Floats, words: Sequence[str]) -> bool:
+    """Whether the words look like slips among numbers, and not like categories."""
+    return len(numbers) >= len(words) or len(np.unique(numbers)) >= max(3, len(set(words)))
+
+
+def case_twins(labels: Iterable[str]) -> tuple[str, str] | None:
+    """Two labels that differ only in letter case, in order of appearance."""
+    seen: dict[str, str] = {}
+    for label in dict.fromkeys(labels):
+        if (first := seen.setdefault(label.casefold(), label)) != label:
+            return first, label
+    return None
