@@ -4,12 +4,14 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from plmodels.api import build, compare, export, path, solve
+    from plmodels.api import build, compare, export, path, read, solve
     from plmodels.errors import InputError, PlmodelsError, SolverError
     from plmodels.estimators import SparseRegressor, SparseRegressorCV, SparseSVC, SparseSVCCV
-    from plmodels.formats import read
+    from plmodels.formats.saved import load_model, save_model
     from plmodels.problem import Problem
+    from plmodels.selection import lambda_grid, rank, tune
     from plmodels.solution import Solution
+    from plmodels.studies import simulate
 
 __all__ = [
     "InputError",
@@ -24,19 +26,27 @@ __all__ = [
     "build",
     "compare",
     "export",
+    "lambda_grid",
+    "load_model",
     "path",
+    "rank",
     "read",
+    "save_model",
+    "simulate",
     "solve",
+    "tune",
 ]
 
 # Names load on first use, so that importing the package costs nothing.
 _HOMES = {
-    "api": ("build", "compare", "export", "path", "solve"),
+    "api": ("build", "compare", "export", "path", "read", "solve"),
     "errors": ("InputError", "PlmodelsError", "SolverError"),
     "estimators": ("SparseRegressor", "SparseRegressorCV", "SparseSVC", "SparseSVCCV"),
-    "formats": ("read",),
+    "formats.saved": ("load_model", "save_model"),
     "problem": ("Problem",),
+    "selection": ("lambda_grid", "rank", "tune"),
     "solution": ("Solution",),
+    "studies": ("simulate",),
 }
 
 

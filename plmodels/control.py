@@ -45,6 +45,9 @@ class Control:
         if self.threads < 1:
             raise InputError(f"threads must be at least 1, not {self.threads}.")
 
+    def restart(self) -> None:
+        self.started = time.monotonic()
+
     @property
     def elapsed(self) -> float:
         return time.monotonic() - self.started

@@ -165,7 +165,20 @@ class Problem:
 
     @property
     def multiclass(self) -> bool:
-        return self.classes is not None and len(self.classes) > 2
+        return self.scores > 1
+
+    @property
+    def scores(self) -> int:
+        """How many linear functions are fitted: one a class with three or more classes, otherwise one."""
+        return 1 if self.classes is None or len(self.classes) == 2 else len(self.classes)
+
+    @property
+    def convex(self) -> bool:
+        if self.max_features is not None or self.penalty == "scad":
+            return False
+        if self.penalty == "piecewise":
+            return bool((np.diff(self.slopes) >= 0).all())
+        return self.penalty == "l2" or self.l1_share == 1
 
     @property
     def l1_share(self) -> float:

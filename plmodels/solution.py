@@ -159,7 +159,7 @@ def _binding_m(problem: Problem, w: Floats) -> tuple[str, ...]:
 def _no_answer(problem: Problem, candidate: Candidate, seconds: float) -> Solution:
     if candidate.stop not in ("infeasible", "time_limit", "interrupted"):
         raise SolverError(f"{candidate.solver} stopped without a solution.")
-    shape = (len(problem.sample.classes),) if problem.multiclass else ()  # type: ignore[arg-type]
+    shape = (problem.scores,) if problem.multiclass else ()
     coef = np.full((*shape, problem.X.shape[1]), np.nan)
     bound = np.inf if candidate.stop == "infeasible" else candidate.bound
     figures = (np.nan, bound, np.nan, coef, np.nan, np.nan)

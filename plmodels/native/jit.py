@@ -1,0 +1,143 @@
+"""How kernels are compiled and cached, and the memory that they work in."""
+
+import hashlib
+import os
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import numba
+import numpy as np
+import platformdirs
+from numba.core import event
+
+# Kernels never allocate, so they run without reference counts, which would cost more than a small pivot.
+OPTIONS: dict[str, Any] = {
+    "_nrt": False,
+    "error_model": "numpy",
+    "fastmath": {"reassoc", "contract", "nsz"},
+    "no_cfunc_wrapper": True,
+}
+# Stands for infinity in kernels, where 0 × ∞ must be 0.
+HUGE = 1e150
+
+
+def kernel(function: Callable[..., Any]) -> Any:
+    """Compile a function that only other kernels call."""
+    return numba.njit(no_cpython_wrapper=True, **OPTIONS)(function)
+
+
+def inline(function: Callable[..., Any]) -> Any:
+    """Compile a function so small that a call would cost more than its body."""
+    return numba.njit(no_cpython_wrapper=True, forceinline=True, **OPTIONS)(function)
+
+
+@cache
+def _cache_folder() -> str:
+    """A writable folder named after all the kernels' source: Numba itself watches one file a function."""
+    sources = [file.read_bytes() for file in sorted(Path(__file__).parent.glob("*.py"))]
+    source = b"".join(text for text in sources if b"native.jit" in text)
+    base = Path(numba.config.CACHE_DIR or platformdirs.user_cache_dir("plmodels"))  # type: ignore[attr-defined]
+    folder = base / hashlib.sha256(source).hexdigest()[:16]
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=folder).close()
+    except OSError:
+        return ""
+    return os.fspath(folder)
+
+
+class _Compiler(event.Listener):
+    """Says once why the first solve is slow, and times the compiler."""
+
+    said = False
+    depth = 0
+    seconds = 0.0
+
+    def on_start(self, started: Any) -> None:
+        if self.depth == 0:
+            self.since = time.monotonic()
+        self.depth += 1
+        if not self.said and started.data["dispatcher"].py_func.__module__.startswith(__package__):
+            self.said = True
+            kept = "the result is kept" if _cache_folder() else "set NUMBA_CACHE_DIR to keep the result"
+            print(f"Compiling the native engine for this machine (under 30 s; {kept}).", file=sys.stderr)
+
+    def on_end(self, ended: Any) -> None:
+        self.depth -= 1
+        if self.depth == 0:
+            self.seconds += time.monotonic() - self.since
+
+
+compiler = _Compiler()
+event.register("numba:compile", compiler)
+
+
+def entry(function: Callable[..., Any]) -> Any:
+    """Compile and cache a kernel that Python calls. It releases the GIL."""
+    config: Any = numba.config
+    users_folder, config.CACHE_DIR = config.CACHE_DIR, _cache_folder()
+    try:
+        return numba.njit(nogil=True, cache=bool(_cache_folder()), **OPTIONS)(function)
+    finally:
+        config.CACHE_DIR = users_folder
+
+
+def record(dtype: np.dtype) -> Any:
+    """Named scalars that kernels can change in place."""
+    return np.zeros(1, dtype)[0]
+
+
+def padded(length: int) -> int:
+    """Round up to whole turns of a vectorised loop."""
+    return (length + 31) & ~31
+
+
+def aligned(length: int) -> np.ndarray:
+    """Zeros that start on a cache line."""
+    memory = np.zeros(length + 8)
+    skip = -memory.ctypes.data // 8 % 8
+    return memory[skip : skip + length]
+
+
+@inline
+def dot(left: np.ndarray, right: np.ndarray, length: int) -> float:
+    total = 0.0
+    for i in range(length):
+        total += left[i] * right[i]
+    return total
+
+
+@inline
+def add_multiple(target: np.ndarray, factor: float, source: np.ndarray, length: int) -> None:
+    for i in range(length):
+        target[i] += factor * source[i]
+
+
+@inline
+def copy(target: np.ndarray, source: np.ndarray, length: int) -> None:
+    for i in range(length):
+        target[i] = source[i]
+
+
+@inline
+def fill(target: np.ndarray, value: float, length: int) -> None:
+    for i in range(length):
+        target[i] = value
+
+
+@kernel
+def shortlist(items: np.ndarray, scores: np.ndarray, count: int, room: int, item: int, score: float) -> int:
+    """Keep the `room` highest scores, best first. Returns the new count."""
+    if count == room and score <= scores[count - 1]:
+        return count
+    place = min(count, room - 1)
+    while place > 0 and scores[place - 1] < score:
+        items[place], scores[place] = items[place - 1], scores[place - 1]
+        place -= 1
+    items[place], scores[place] = item, score
+    return min(count + 1, room)

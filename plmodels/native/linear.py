@@ -1,0 +1,350 @@
+"""The relaxation for piecewise-linear losses: a weighted lasso, solved by column generation on a tableau.
+
+With several classes a feature's coefficients are a sum of *atoms*, the corners of its norm's unit ball
+among vectors that sum to zero. Each (feature, atom) is one variable, so every problem is the same lasso.
+With one score a row there is one atom, the number 1. The intercept is one more feature, the last.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from plmodels.native import curves, state, tableau
+from plmodels.native.curves import Curve
+from plmodels.native.jit import HUGE, add_multiple, copy, dot, fill, inline, kernel, shortlist
+from plmodels.native.scaling import LinearData
+from plmodels.native.state import FAILED, UNFINISHED, Basis, Fit
+from plmodels.native.tableau import Tableau
+
+_BATCH = 24  # variables admitted at a time
+_MOST_AT_BOUNDS = 2000
+_DRIFT = 1000.0  # times the rounding level: a larger dual error means that the tableau has decayed
+_OVERSHOOT = 1.6
+
+
+class Linear(NamedTuple):
+    data: LinearData
+    tab: Tableau
+    basis: Basis
+    fit: Fit
+    constant: np.ndarray  # each feature is charged constant + up·v for v > 0, constant + down·v for v < 0
+    up: np.ndarray
+    down: np.ndarray
+    reach: np.ndarray  # (2, features): no better solution has a larger positive, or negative, coefficient
+    dual: np.ndarray  # one multiplier a data row
+    by_class: np.ndarray  # scratch: one feature's gradient
+    slot_of: np.ndarray  # scratch: 1 + the slot of each variable, all zero between calls
+    entering: np.ndarray
+    violation: np.ndarray
+
+
+def new_linear(data: LinearData) -> Linear:
+    features, (atoms, classes), rows = len(data.columns), data.atoms.shape, len(data.target)
+    bounded = bool(data.lower.max() > -HUGE or data.upper.min() < HUGE)
+    forced = np.count_nonzero((data.lower > 0) | (data.upper < 0))
+    slots = min(features * atoms, rows + 2 * _BATCH + forced + bounded * _MOST_AT_BOUNDS)
+    tab = tableau.new_tableau(rows, slots, bounded)
+    tab.up[:rows], tab.down[:rows] = data.up, data.down
+    constant, up, down = np.zeros((3, features))
+    scratch = (np.zeros(rows), np.zeros(classes), np.zeros(features * atoms, np.int32))
+    waiting = (np.zeros(_BATCH, np.int64), np.zeros(_BATCH))
+    reach = np.array([data.upper, -data.lower])
+    return Linear(
+        data, tab, tab.basis, state.new_fit(features - 1), constant, up, down, reach, *scratch, *waiting
+    )
+
+
+@inline
+def steep(lp: Linear) -> float:
+    """A slope that no gradient of the loss can match, so it keeps a feature at zero."""
+    return 2.0 * lp.data.atoms.shape[1]
+
+
+@kernel
+def restrict(lp: Linear, j: int, penalty: Curve, low: float, high: float) -> None:
+    """Charge feature j the chord of its penalty over magnitudes from low to high."""
+    positive, negative = lp.reach[0, j], lp.reach[1, j]
+    if low > 0.0:
+        positive = negative = max(positive, negative)
+    right = curves.below(penalty, low, min(high, max(positive, low)), 0.0)
+    left = right if positive == negative else curves.below(penalty, low, min(high, max(negative, low)), 0.0)
+    cap = steep(lp) if lp.data.lower[j] <= 0.0 <= lp.data.upper[j] else HUGE
+    up, down = min(right.tail, cap), -min(left.tail, cap)
+    if up != lp.up[j] or down != lp.down[j]:
+        lp.fit.state.solved = False
+    lp.constant[j], lp.up[j], lp.down[j] = right.constant, up, down
+
+
+@inline
+def charged(lp: Linear, j: int) -> float:
+    value = lp.fit.value[j]
+    return lp.constant[j] + value * (lp.up[j] if value > 0 else lp.down[j])
+
+
+@inline
+def _feature(lp: Linear, slot: int) -> int:
+    atoms = len(lp.data.atoms)
+    return lp.tab.variable[slot] if atoms == 1 else lp.tab.variable[slot] // atoms
+
+
+@kernel
+def _add_column(data: LinearData, variable: int, factor: float, target: np.ndarray) -> None:
+    j, atom = divmod(variable, len(data.atoms))
+    n = data.columns.shape[1]
+    for k in range(data.atoms.shape[1]):
+        add_multiple(target[k * n :], factor * data.atoms[atom, k], data.columns[j], n)
+
+
+@kernel
+def _admit(lp: Linear, variable: int) -> None:
+    tab, j, slot = lp.tab, variable // len(lp.data.atoms), lp.basis.shape[0]
+    fill(lp.basis.table[slot], 0.0, tab.rows)
+    _add_column(lp.data, variable, 1.0, lp.basis.table[slot])
+    tableau.admit(tab, variable, lp.data.lower[j], lp.data.upper[j])
+    tab.up[tab.rows + slot], tab.down[tab.rows + slot] = lp.up[j], lp.down[j]
+    lp.fit.state.work += 0.5 * (slot + 4) * lp.basis.shape[1]
+
+
+@kernel
+def _start_afresh(lp: Linear) -> None:
+    """Rebuild the tableau from the data, at the feasible point nearest to zero."""
+    tab, data = lp.tab, lp.data
+    tableau.empty(tab, data.shaken)
+    for j in range(len(data.columns) if tab.bounded else 0):
+        start = min(max(0.0, data.lower[j]), data.upper[j])
+        if start != 0.0:
+            _admit(lp, j)
+            add_multiple(tab.value, start, lp.basis.table[lp.basis.shape[0] - 1], lp.basis.shape[1])
+    for row in range(tab.rows):
+        tableau.place(tab, row, 1.0 if tab.value[row] > 0 else -1.0)
+    for c in range(lp.basis.shape[0]):
+        tab.gradient[c] = dot(lp.basis.table[c], tab.slope, lp.basis.shape[1])
+
+
+@inline
+def _primal(lp: Linear) -> float:
+    """The objective under the slopes now in the tableau, without constants."""
+    tab = lp.tab
+    total = dot(tab.slope, tab.value, lp.basis.shape[1])
+    for term in range(tab.rows, tab.rows + lp.basis.shape[0] if tab.bounded else 0):
+        if tab.side[term] == 0:
+            total += tab.value[term] * (tab.up[term] if tab.value[term] > 0 else tab.down[term])
+    return total
+
+
+@inline
+def _raise_slopes(lp: Linear, need: float) -> bool:
+    """Bring the tableau's slopes towards the true ones, far enough to gain `need`. True if they all arrive.
+
+    A bound proved under gentler slopes holds for the true ones, and takes fewer pivots.
+    """
+    tab, gain = lp.tab, 0.0
+    for slot in range(lp.basis.shape[0]):
+        term, j = tab.rows + slot, _feature(lp, slot)
+        if tab.side[term] != 0:
+            true = lp.up[j] if tab.side[term] > 0 else lp.down[j]
+            gain += max((true - tab.slope[term]) * tab.value[term], 0.0)
+    held_back = max(0.0, 1.0 - _OVERSHOOT * max(need, 0.0) / gain) if gain > 0 else 0.0
+    for slot in range(lp.basis.shape[0]):
+        term, j = tab.rows + slot, _feature(lp, slot)
+        up, down = lp.up[j], lp.down[j]
+        if up != tab.up[term] or down != tab.down[term]:
+            up -= held_back * max(up - tab.up[term], 0.0) * (tab.side[term] > 0)
+            down -= held_back * min(down - tab.down[term], 0.0) * (tab.side[term] < 0)
+            tableau.set_slopes(tab, term, up, down)
+    return held_back == 0.0
+
+
+@inline
+def _class_gradients(lp: Linear, j: int) -> None:
+    n = lp.data.columns.shape[1]
+    for k in range(len(lp.by_class)):
+        lp.by_class[k] = dot(lp.data.columns[j], lp.dual[k * n :], n)
+
+
+@inline
+def _atom_gradient(lp: Linear, atom: int) -> float:
+    total = 0.0
+    for k in range(len(lp.by_class)):
+        total += lp.data.atoms[atom, k] * lp.by_class[k]
+    return total
+
+
+@kernel
+def pull(lp: Linear, j: int) -> float:
+    """How fast the loss falls as feature j leaves zero, by the latest multipliers."""
+    _class_gradients(lp, j)
+    strongest = 0.0
+    for atom in range(len(lp.data.atoms)):
+        gradient = _atom_gradient(lp, atom)
+        strongest = max(strongest, -gradient * (lp.data.upper[j] > 0), gradient * (lp.data.lower[j] < 0))
+    lp.fit.state.work += lp.tab.rows + 50
+    return strongest
+
+
+@inline
+def _slot_optimality(tab: Tableau, term: int, gradient: float) -> tuple[float, float]:
+    """(how far a working variable is from optimal, its share of the dual value)."""
+    value = tab.value[term]
+    if tab.side[term] != 0:
+        error = abs(gradient + tab.slope[term])
+        return error, -error * abs(value)
+    right, left = tableau.one_sided_slopes(tab, term)
+    error = max(-(gradient + right), gradient + left, 0.0)
+    return error, value * (gradient + (tab.up[term] if value > 0 else tab.down[term])) - error * abs(value)
+
+
+@kernel
+def _certify(lp: Linear) -> tuple[float, int]:
+    """Check the tableau's multipliers against the original data, for every variable.
+
+    Returns the dual value (FAILED if the tableau has decayed), and how many variables must enter first.
+    """
+    tab, data, atoms = lp.tab, lp.data, len(lp.data.atoms)
+    copy(lp.dual, tab.slope, tab.rows)
+    for c in range(lp.basis.shape[0]):
+        row = tab.held[c]
+        if row < tab.rows:
+            lp.dual[row] = min(max(-tab.gradient[c], tab.down[row]), tab.up[row])
+        lp.slot_of[tab.variable[c]] = c + 1
+    bound, worst, count = -dot(lp.dual, data.target, tab.rows), 0.0, 0
+    tolerance, cap, priced = tableau.rounding_level(tab), steep(lp), 0
+    for j in range(len(data.columns)):
+        if lp.up[j] >= cap and lp.down[j] <= -cap and atoms == 1 and lp.slot_of[j] == 0:
+            continue
+        _class_gradients(lp, j)
+        priced += 1
+        right = lp.up[j] if data.upper[j] > 0 else HUGE
+        left = lp.down[j] if data.lower[j] < 0 else -HUGE
+        best, largest = -1, 2.0 * tolerance
+        for atom in range(atoms):
+            gradient, slot = _atom_gradient(lp, atom), lp.slot_of[j * atoms + atom] - 1
+            if slot >= 0:
+                error, share = _slot_optimality(tab, tab.rows + slot, gradient)
+                worst, bound = max(worst, error), bound + share
+            elif max(-(gradient + right), gradient + left) > largest:
+                best, largest = j * atoms + atom, max(-(gradient + right), gradient + left)
+        if best >= 0:
+            count = shortlist(lp.entering, lp.violation, count, _BATCH, best, largest)
+    for slot in range(lp.basis.shape[0]):
+        lp.slot_of[tab.variable[slot]] = 0
+    lp.fit.state.work += priced * (tab.rows + 20 * data.atoms.size) + 4 * len(data.columns) + 1000
+    return (bound if worst <= _DRIFT * tolerance else FAILED), count
+
+
+@kernel
+def _dismiss_idle(lp: Linear, margin: float) -> None:
+    """Drop variables held at zero whose gradient is within `margin` times their slopes."""
+    tab = lp.tab
+    for c in range(lp.basis.shape[0] - 1, -1, -1):
+        term = tab.held[c]
+        if term >= tab.rows and tab.value[term] == 0.0:
+            right, left = tableau.one_sided_slopes(tab, term)
+            if margin * left - (margin > 1) < -tab.gradient[c] < margin * right + (margin > 1):
+                tableau.dismiss(tab, c)
+
+
+@inline
+def _publish(lp: Linear) -> None:
+    tab, fit, table = lp.tab, lp.fit, lp.basis.table
+    state.clear(fit)
+    for slot in range(lp.basis.shape[0]):
+        term, j = tab.rows + slot, _feature(lp, slot)
+        value = tab.value[term]
+        if value != 0.0 and j < len(fit.value):
+            # A coefficient that the held rows pin loosely is cheap to lose, however large it is.
+            looseness = 1e-12
+            for c in range(lp.basis.shape[0]):
+                looseness += table[c, term] ** 2 * (tab.held[c] < tab.rows)
+            state.note(fit, j, value if len(lp.by_class) == 1 else abs(value), abs(value) / looseness**0.25)
+    fit.state.loss = dot(tab.slope, tab.value, tab.rows)
+
+
+@inline
+def _minimize(lp: Linear, goal: float) -> float:
+    """The minimum without constants, or a bound of at least `goal`."""
+    run, stages = lp.fit.state, 0
+    allowance = 1000 + 50 * len(lp.tab.value)  # pivots; a healthy solve needs a small share of them
+    while allowance > 0:
+        exact = _raise_slopes(lp, goal + 1e-8 - _primal(lp) if stages < 3 else HUGE)
+        stages += 1
+        cost = (lp.basis.shape[0] + 6) * (lp.basis.shape[1] + 30)
+        most = int(min(max(run.deadline - run.work, 0.0) / cost + 20, allowance))
+        pivots = tableau.descend(lp.tab, most)
+        run.work += (abs(pivots) + 0.5) * cost
+        allowance -= pivots + 1
+        if pivots < 0:
+            return FAILED
+        if pivots == most:
+            return UNFINISHED if allowance > 0 else FAILED
+        if not exact and _primal(lp) < goal:
+            continue
+        _dismiss_idle(
+            lp,
+            0.9
+            if lp.basis.shape[0] + _BATCH <= len(lp.basis.table) or len(lp.basis.table) == len(lp.slot_of)
+            else 2.0,
+        )
+        bound, count = _certify(lp)
+        if bound == FAILED or (count > 0 and lp.basis.shape[0] == len(lp.basis.table)):
+            return FAILED
+        if count == 0 and (exact or bound >= goal):
+            run.solved = exact
+            return bound if abs(bound - _primal(lp)) <= 1e-7 * (1.0 + abs(bound)) else FAILED
+        for place in range(min(count, len(lp.basis.table) - lp.basis.shape[0])):
+            _admit(lp, lp.entering[place])
+        if run.work > run.deadline and stages > 8:
+            return UNFINISHED
+    return FAILED
+
+
+@kernel
+def optimize(lp: Linear, cutoff: float, patient: bool) -> float:
+    """A lower bound: the minimum, unless it passes `cutoff` first. If patient, trouble gets a fresh start."""
+    run, constant = lp.fit.state, 0.0
+    for j in range(len(lp.constant)):
+        constant += lp.constant[j]
+    if run.solved:
+        return run.dual + constant
+    for attempt in range(1 + patient):
+        if attempt > 0 or lp.basis.shape[1] == 0:
+            _start_afresh(lp)
+        run.dual = _minimize(lp, cutoff - constant)
+        if run.dual != FAILED:
+            break
+        run.solved = False
+    if run.dual + constant < cutoff:
+        _publish(lp)
+    return run.dual if run.dual <= UNFINISHED else run.dual + constant
+
+
+@kernel
+def settle(lp: Linear, coef: np.ndarray, size: np.ndarray, scratch: np.ndarray) -> float:
+    """Write the basis's exact solution, free of the shaken targets and of drift. Returns its loss."""
+    tab, data, slots = lp.tab, lp.data, lp.basis.shape[0]
+    residual, values = scratch[: tab.rows], scratch[tab.rows :]
+    copy(values, tab.value[tab.rows :], slots)
+    for refined in range(2):
+        for row in range(tab.rows):
+            residual[row] = -data.target[row]
+        for slot in range(slots):
+            if refined:
+                snapped = values[slot] if abs(values[slot]) > 1e-13 or tab.side[tab.rows + slot] == 0 else 0.0
+                values[slot] = min(max(snapped, tab.lower[slot]), tab.upper[slot])
+            _add_column(data, tab.variable[slot], values[slot], residual)
+        for c in range(0 if refined else slots):
+            if tab.held[c] < tab.rows:
+                add_multiple(values, -residual[tab.held[c]], lp.basis.table[c, tab.rows :], slots)
+    fill(size, 0.0, len(size))
+    for k in range(len(coef)):
+        fill(coef[k], 0.0, coef.shape[1])
+    for slot in range(slots):
+        j, atom = divmod(tab.variable[slot], len(data.atoms))
+        size[j] += abs(values[slot])
+        for k in range(len(coef)):
+            coef[k, j] += values[slot] * data.atoms[atom, k]
+    loss = 0.0
+    for row in range(tab.rows):
+        loss += max(data.up[row] * residual[row], data.down[row] * residual[row])
+    lp.fit.state.work += 3 * slots * tab.rows + 2 * coef.size
+    return loss

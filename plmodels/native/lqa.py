@@ -1,0 +1,72 @@
+"""SCAD by local quadratic approximation: a weighted ridge regression, again and again, from an L2 fit.
+
+|r| ≈ r² / (2|r₀|) + |r₀| / 2  and  p(|w|) ≈ p(|w₀|) + p′(|w₀|) (w² − w₀²) / (2|w₀|).
+A coefficient that becomes tiny is dropped, and never returns.
+"""
+
+import numpy as np
+
+from plmodels.control import Control
+from plmodels.losses import Floats
+from plmodels.native.ridge import Ridge
+from plmodels.native.units import loss_slopes
+from plmodels.penalties import scad_slope
+from plmodels.problem import Problem
+from plmodels.solution import Candidate, Stop
+
+# All in the engine's units.
+_DROPPED = 1e-4
+_SETTLED = 1e-6
+_SMALLEST_RESIDUAL = 1e-6
+_SMALLEST_RIDGE = 1e-9
+_MOST_STEPS = 500
+
+
+def _weighted_ridge(columns: Floats, weight: Floats, target: Floats, ridge: Floats) -> Floats:
+    """Minimise Σ weight (target − v·columns)² + Σ ridge v², by the smaller of the two linear systems."""
+    features, n = columns.shape
+    if features <= n:
+        weighted = columns * weight
+        return np.linalg.solve(weighted @ columns.T + np.diag(ridge), weighted @ target)
+    spread = columns / ridge[:, None]
+    return spread @ np.linalg.solve(columns.T @ spread + np.diag(1.0 / weight), target)
+
+
+class LocalQuadratic:
+    def __init__(self, problem: Problem) -> None:
+        pilot = Ridge(problem)
+        self.units = pilot.units
+        self.start = pilot.fit(problem.replace(penalty="l2", lam=problem.pilot_lambda), Control())[0][0]
+        self.slopes = loss_slopes(problem)
+
+    def _loss_model(self, problem: Problem, scores: Floats) -> tuple[Floats, Floats]:
+        """Weights and targets of the quadratic that touches the loss at these scores."""
+        if problem.loss == "squared":
+            return problem.sample.share, self.units.target
+        up, down = self.slopes
+        distance = np.maximum(np.abs(scores - self.units.target), _SMALLEST_RESIDUAL)
+        return (up - down) / (4.0 * distance), self.units.target - distance * (up + down) / (up - down)
+
+    def _step(self, problem: Problem, v: Floats) -> Floats:
+        units, kept = self.units, v.nonzero()[0]
+        unit, factor = np.append(units.unit, 1.0)[kept], np.append(problem.penalty_factor, 0.0)[kept]
+        size, columns = np.abs(v[kept]), units.columns[kept]
+        slope = factor * scad_slope(size * unit, problem.lam or 0.0, problem.scad_a) * unit / units.yardstick
+        ridge = slope / (2.0 * size) + np.append(units.ridge(problem), 0.0)[kept] + _SMALLEST_RIDGE
+        fitted = _weighted_ridge(columns, *self._loss_model(problem, v[kept] @ columns), ridge)
+        following = np.zeros(len(v))
+        following[kept] = np.where((np.abs(fitted) < np.minimum(_DROPPED, size)) & (slope > 0), 0.0, fitted)
+        following[-1] = following[-1] or problem.intercept * _SETTLED**3  # the intercept is never dropped
+        return following
+
+    def solve(self, problem: Problem, control: Control) -> Candidate:
+        v = self.start
+        stop: Stop = "local"
+        try:
+            for _ in range(_MOST_STEPS):
+                before, v = v, self._step(problem, v)
+                if np.abs(v - before).max() <= _SETTLED or control.remaining == 0:
+                    break
+        except KeyboardInterrupt:
+            stop = "interrupted"
+        return Candidate(*self.units.coefficients(v[None]), 0.0, stop, "native")

@@ -1,0 +1,323 @@
+"""The relaxation for squared loss:  min total − 2 moment·v + v'Gv + Σ curveⱼ(|vⱼ|),  by an active-set method.
+
+No curve bends down faster than its feature's share of G's diagonal, `curvature`, so the sum is convex.
+
+Invariant: the free features are `free[:k]`, each with a sign and on one piece of its curve, and
+`table[:k, :k]` is the upper Cholesky factor of G on them, less `sag` on the diagonal. Every other feature
+rests at zero or at a bound.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from plmodels.native import curves, state
+from plmodels.native.curves import Curve
+from plmodels.native.jit import HUGE, add_multiple, copy, dot, fill, inline, kernel, shortlist
+from plmodels.native.scaling import QuadraticData
+from plmodels.native.state import FAILED, UNFINISHED, Basis, Fit
+
+_BATCH = 16
+_CACHE_CELLS = 1 << 22
+_MOST_FREE = 4000
+# A dependent feature gets this pivot, which turns the Newton step into a ray along the dependence.
+_SMALLEST_PIVOT = 1e-14
+
+
+class Quadratic(NamedTuple):
+    data: QuadraticData
+    basis: Basis  # shape: (k, k)
+    fit: Fit
+    curves: np.ndarray
+    value: np.ndarray
+    sign: np.ndarray  # ±1 for a free feature, otherwise 0
+    free: np.ndarray
+    piece: np.ndarray  # by place in `free`: 0 up to the bend, 1 between, 2 past the flat
+    sag: np.ndarray
+    push: np.ndarray  # by place: minus half the objective's gradient
+    step: np.ndarray
+    gradient: np.ndarray  # half the loss's gradient, Gv − moment
+    gram: np.ndarray  # rows of G, computed when first needed
+    row_of: np.ndarray  # 1 + the row of `gram` that a feature owns; the last entry counts rows in use
+    entering: np.ndarray
+    violation: np.ndarray
+
+
+def new_quadratic(data: QuadraticData) -> Quadratic:
+    p, n = data.columns.shape
+    room = min(p, max(n + 2 * _BATCH, _MOST_FREE))
+    basis, (value, sign, free, piece, sag) = state.new_basis(room, room, [p, p, room, room, room])
+    value[:] = np.clip(0.0, data.lower, data.upper)
+    if len(data.gram):
+        gram, row_of = data.gram, np.arange(1, p + 2)
+    else:
+        gram, row_of = np.empty((min(p, room + np.count_nonzero(value)), p)), np.zeros(p + 1, np.int64)
+    places = (free.view(np.int64), piece.view(np.int64), sag, np.zeros(room), np.zeros(room))
+    rest = (np.zeros(p), gram, row_of, np.zeros(_BATCH, np.int64), np.zeros(_BATCH))
+    return Quadratic(data, basis, state.new_fit(p), np.zeros((5, p)), value, sign, *places, *rest)
+
+
+@kernel
+def restrict(qp: Quadratic, j: int, penalty: Curve, low: float, high: float) -> None:
+    curve = curves.below(penalty, low, high, qp.data.curvature[j])
+    if curve[1:] != curves.load(qp.curves, j)[1:]:
+        qp.fit.state.solved = False
+    curves.store(qp.curves, j, curve)
+
+
+@inline
+def charged(qp: Quadratic, j: int) -> float:
+    return curves.value(curves.load(qp.curves, j), abs(qp.fit.value[j]))
+
+
+@inline
+def pull(qp: Quadratic, j: int) -> float:
+    return max(-qp.gradient[j] * (qp.data.upper[j] > 0), qp.gradient[j] * (qp.data.lower[j] < 0))
+
+
+@kernel
+def _compute_row(qp: Quadratic, j: int) -> None:
+    """Fill a row of the cache for feature j, in place of an idle feature's once the cache is large."""
+    p, n = qp.data.columns.shape
+    row = qp.row_of[p]
+    if row * p >= _CACHE_CELLS or row == len(qp.gram):
+        for offset in range(1, p):
+            idle = (j + offset) % p
+            if qp.row_of[idle] > 0 and qp.value[idle] == 0.0 and qp.sign[idle] == 0.0:
+                row, qp.row_of[idle] = qp.row_of[idle] - 1, 0
+                break
+    if row == len(qp.gram):
+        return
+    qp.row_of[p], qp.row_of[j] = max(qp.row_of[p], row + 1), row + 1
+    for other in range(p):
+        qp.gram[row, other] = dot(qp.data.columns[j], qp.data.columns[other], n)
+    qp.gram[row, j] = qp.data.diagonal[j]
+    qp.fit.state.work += p * (n + 30)
+
+
+@inline
+def _entry(qp: Quadratic, i: int, j: int) -> float:
+    if qp.row_of[i] > 0:
+        return qp.gram[qp.row_of[i] - 1, j]
+    return dot(qp.data.columns[i], qp.data.columns[j], qp.data.columns.shape[1])
+
+
+@inline
+def _solve_transposed(table: np.ndarray, vector: np.ndarray, k: int) -> None:
+    for i in range(k):
+        vector[i] /= table[i, i]
+        add_multiple(vector[i + 1 :], -vector[i], table[i, i + 1 :], k - i - 1)
+
+
+@inline
+def _piece(curve: Curve, size: float) -> int:
+    return 2 if size >= curve.flat else (1 if size >= curve.bend else 0)
+
+
+@inline
+def _sag(curve: Curve, piece: int) -> float:
+    """Minus half the curve's second derivative."""
+    return curve.height / (curve.flat**2 - curve.bend**2) if piece == 1 else 0.0
+
+
+@kernel
+def _release(qp: Quadratic, j: int, sign: float, piece: int, push: float) -> None:
+    table, k, column = qp.basis.table, qp.basis.shape[0], qp.step
+    for place in range(k):
+        column[place] = _entry(qp, qp.free[place], j)
+    _solve_transposed(table, column, k)
+    for place in range(k):
+        table[place, k] = column[place]
+    qp.sag[k] = _sag(curves.load(qp.curves, j), piece)
+    pivot = qp.data.diagonal[j] - qp.sag[k] - dot(column, column, k)
+    table[k, k] = math.sqrt(max(pivot, _SMALLEST_PIVOT))
+    qp.free[k], qp.piece[k], qp.push[k], qp.sign[j] = j, piece, push, sign
+    qp.basis.shape[0] = qp.basis.shape[1] = k + 1
+    qp.fit.state.work += k * (k + 60) + 100
+
+
+@kernel
+def _fix(qp: Quadratic, place: int) -> None:
+    """Take a feature out of the factor, and restore the triangle by Givens rotations."""
+    table, k = qp.basis.table, qp.basis.shape[0] - 1
+    qp.sign[qp.free[place]] = 0.0
+    for row in range(place + 1):
+        for column in range(place, k):
+            table[row, column] = table[row, column + 1]
+    for row in range(place, k):
+        top, bottom = table[row, row:], table[row + 1, row + 1 :]
+        length = math.sqrt(top[0] ** 2 + bottom[0] ** 2)
+        cosine, sine = top[0] / length, bottom[0] / length
+        top[0] = length
+        for i in range(1, k - row):
+            above, beneath = top[i], bottom[i]
+            top[i], bottom[i - 1] = cosine * above + sine * beneath, cosine * beneath - sine * above
+        qp.free[row], qp.piece[row] = qp.free[row + 1], qp.piece[row + 1]
+        qp.sag[row], qp.push[row] = qp.sag[row + 1], qp.push[row + 1]
+    qp.basis.shape[0] = qp.basis.shape[1] = k
+    qp.fit.state.work += (k - place) * (2 * k + 60) + 100
+
+
+@inline
+def _adopt_curves(qp: Quadratic) -> None:
+    """Restore the invariant after curves have changed. An infinitely steep feature drops to zero."""
+    for place in range(qp.basis.shape[0] - 1, -1, -1):
+        j = qp.free[place]
+        curve, sign = curves.load(qp.curves, j), qp.sign[j]
+        piece = _piece(curve, abs(qp.value[j]))
+        qp.piece[place] = piece
+        if curve.tail >= HUGE or _sag(curve, piece) != qp.sag[place]:
+            _fix(qp, place)
+            if curve.tail < HUGE:
+                _release(qp, j, sign, piece, 0.0)
+    for j in range(len(qp.value)):
+        if qp.curves[1, j] >= HUGE:
+            qp.value[j] = 0.0
+
+
+@inline
+def _renew_gradient(qp: Quadratic) -> float:
+    """Recompute the gradient from G and publish the point. Returns Σ|v|, or −1 if the cache is full."""
+    p, fit, length = len(qp.value), qp.fit, 0.0
+    state.clear(fit)
+    for j in range(p):
+        qp.gradient[j] = -qp.data.moment[j]
+    for j in range(p):
+        if qp.value[j] != 0.0:
+            if qp.row_of[j] == 0:
+                _compute_row(qp, j)
+            if qp.row_of[j] == 0:
+                return -1.0
+            add_multiple(qp.gradient, qp.value[j], qp.gram[qp.row_of[j] - 1], p)
+            state.note(fit, j, qp.value[j], abs(qp.value[j]) * qp.data.distinctness[j])
+            length += abs(qp.value[j])
+    fit.state.loss = qp.data.total + dot(qp.value, qp.gradient, p) - dot(qp.value, qp.data.moment, p)
+    fit.state.work += (fit.state.active + 20) * (p + 30)
+    return length
+
+
+@inline
+def _departure(qp: Quadratic, j: int) -> tuple[float, float]:
+    """(push, sign) for a feature at rest: the push is zero unless the objective falls as it moves."""
+    value, gradient = qp.value[j], qp.gradient[j]
+    rate = 0.5 * curves.slope(curves.load(qp.curves, j), abs(value))
+    sign = np.sign(value) if value != 0.0 else -np.sign(gradient)
+    push = -(gradient + sign * rate)
+    blocked = value >= qp.data.upper[j] if push > 0 else value <= qp.data.lower[j]
+    return (0.0 if blocked or (value == 0.0 and push * sign <= 0) else push), sign
+
+
+@inline
+def _step_length(qp: Quadratic) -> tuple[float, int, float]:
+    """(share of the Newton step, the place that stops it or −1, the magnitude at which it stops)."""
+    share, blocker, resting = 1.0, -1, 0.0
+    for place in range(qp.basis.shape[0]):
+        j, piece = qp.free[place], qp.piece[place]
+        curve, sign = curves.load(qp.curves, j), qp.sign[j]
+        growth = sign * qp.step[place]
+        if growth > 0:
+            end = curve.bend if piece == 0 else (curve.flat if piece == 1 else HUGE)
+            end = min(end, qp.data.upper[j] if sign > 0 else -qp.data.lower[j])
+        else:
+            end = 0.0 if piece == 0 else (curve.bend if piece == 1 else curve.flat)
+            end = max(end, qp.data.lower[j] if sign > 0 else -qp.data.upper[j])
+        distance = max((end - sign * qp.value[j]) * np.sign(growth), 0.0)
+        if distance < share * abs(growth):
+            share, blocker, resting = distance / abs(growth), place, end
+    return share, blocker, resting
+
+
+@kernel
+def _newton(qp: Quadratic) -> bool:
+    """Step towards the minimum on the current pieces. True if it gets there."""
+    table, k, step = qp.basis.table, qp.basis.shape[0], qp.step
+    copy(step, qp.push, k)
+    _solve_transposed(table, step, k)
+    for i in range(k - 1, -1, -1):
+        step[i] = (step[i] - dot(table[i, i + 1 :], step[i + 1 :], k - i - 1)) / table[i, i]
+    share, blocker, resting = _step_length(qp)
+    for place in range(k):
+        qp.value[qp.free[place]] += share * step[place]
+        qp.push[place] *= 1.0 - share
+    qp.fit.state.work += k * (k + 150) + 100
+    if blocker < 0:
+        return True
+    j, push = qp.free[blocker], qp.push[blocker]
+    sign = qp.sign[j]
+    piece = qp.piece[blocker] + (1 if sign * step[blocker] > 0 else -1)
+    qp.value[j] = sign * resting
+    _fix(qp, blocker)
+    if resting > 0.0 and qp.data.lower[j] < qp.value[j] < qp.data.upper[j]:
+        _release(qp, j, sign, piece, push)
+    return False
+
+
+@inline
+def _minimize(qp: Quadratic) -> float:
+    """The minimum without constants, less what rounding could hide."""
+    run, stalls = qp.fit.state, 0
+    for turn in range(200 + 20 * len(qp.free)):
+        length = _renew_gradient(qp)
+        if not 0.0 <= length < HUGE or stalls > 8:
+            return FAILED
+        tolerance, worst, count = 1e-12 * (1.0 + length), 0.0, 0
+        for place in range(qp.basis.shape[0]):
+            j = qp.free[place]
+            rate = curves.slope(curves.load(qp.curves, j), abs(qp.value[j]))
+            qp.push[place] = -(qp.gradient[j] + 0.5 * qp.sign[j] * rate)
+            worst = max(worst, abs(qp.push[place]))
+        for j in range(len(qp.value) if worst <= tolerance else 0):
+            quiet = qp.value[j] == 0.0 and 2.0 * abs(qp.gradient[j]) <= qp.curves[1, j]
+            if qp.sign[j] == 0.0 and not quiet:
+                push = abs(_departure(qp, j)[0])
+                if push > 2.0 * tolerance:
+                    count = shortlist(qp.entering, qp.violation, count, _BATCH, j, push)
+        if count == 0 and worst <= tolerance:
+            bound = run.loss - 2.0 * worst * length - 4e-16 * (1.0 + length) ** 2
+            for place in range(run.active):
+                bound += charged(qp, qp.fit.active[place]) - qp.curves[0, qp.fit.active[place]]
+            run.solved = True
+            return bound
+        if run.work > run.deadline and turn > 3:
+            return UNFINISHED
+        stalls = 0 if count > 0 else stalls + 1
+        for place in range(min(count, 2 + qp.basis.shape[0], len(qp.free) - qp.basis.shape[0])):
+            j = qp.entering[place]
+            push, sign = _departure(qp, j)
+            _release(qp, j, sign, _piece(curves.load(qp.curves, j), abs(qp.value[j])), push)
+        for _ in range(100 + 10 * qp.basis.shape[0]):
+            if _newton(qp):
+                break
+    return FAILED
+
+
+@kernel
+def optimize(qp: Quadratic, cutoff: float, patient: bool) -> float:
+    """The minimum, as a lower bound. If patient, trouble gets a fresh start."""
+    run, constant = qp.fit.state, 0.0
+    for j in range(len(qp.value)):
+        constant += qp.curves[0, j]
+    if run.solved:
+        return run.dual + constant
+    for attempt in range(1 + patient):
+        if attempt > 0:
+            qp.basis.shape[0] = qp.basis.shape[1] = 0
+            for j in range(len(qp.value)):
+                qp.sign[j], qp.value[j] = 0.0, min(max(0.0, qp.data.lower[j]), qp.data.upper[j])
+        _adopt_curves(qp)
+        run.dual = _minimize(qp)
+        if run.dual != FAILED:
+            break
+    return run.dual if run.dual <= UNFINISHED else run.dual + constant
+
+
+@kernel
+def settle(qp: Quadratic, coef: np.ndarray, size: np.ndarray, scratch: np.ndarray) -> float:
+    """Write the solution with exact zeros. Returns its loss."""
+    fill(size, 0.0, len(size))
+    for j in range(len(qp.value)):
+        snapped = qp.value[j] if abs(qp.value[j]) > 1e-13 else 0.0
+        coef[0, j] = min(max(snapped, qp.data.lower[j]), qp.data.upper[j])
+        size[j] = abs(coef[0, j])
+    return max(qp.fit.state.loss, 0.0)

@@ -1,0 +1,45 @@
+"""The one interface through which the searches use either relaxation."""
+
+from collections.abc import Callable
+from typing import Any
+
+from numba.extending import overload
+
+from plmodels.native import linear, quadratic
+from plmodels.native.jit import OPTIONS
+from plmodels.native.linear import Linear
+from plmodels.native.quadratic import Quadratic
+from plmodels.native.scaling import LinearData, QuadraticData
+
+Relaxation = Linear | Quadratic
+
+
+def new_relaxation(data: LinearData | QuadraticData) -> Relaxation:
+    return linear.new_linear(data) if isinstance(data, LinearData) else quadratic.new_quadratic(data)
+
+
+def _method(name: str) -> Callable[..., Any]:
+    """A kernel that is `linear.name` or `quadratic.name`, chosen when its caller is compiled."""
+
+    def method(*arguments: Any) -> Any:
+        raise TypeError(f"Only kernels can call {name}.")
+
+    def choose(*arguments):  # type: ignore[no-untyped-def]  # Numba wants the two signatures identical
+        kind = arguments[0][0] if len(arguments) == 1 else arguments[0]
+        chosen = getattr(linear if kind.instance_class is Linear else quadratic, name)
+        return lambda *arguments: chosen(*arguments)
+
+    overload(method, jit_options={**OPTIONS, "forceinline": True})(choose)
+    return method
+
+
+# restrict(relaxation, j, penalty, low, high): relax feature j's penalty over magnitudes from low to high
+restrict = _method("restrict")
+# optimize(relaxation, cutoff, patient) -> a lower bound, UNFINISHED or FAILED; below the cutoff it fills `fit`
+optimize = _method("optimize")
+# charged(relaxation, j) -> what the relaxation charges feature j at its solution
+charged = _method("charged")
+# pull(relaxation, j) -> how fast the loss falls as feature j leaves zero
+pull = _method("pull")
+# settle(relaxation, coef, size, scratch) -> the loss of the exact solution, which it writes
+settle = _method("settle")

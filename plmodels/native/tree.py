@@ -1,0 +1,243 @@
+"""Depth-first branch and bound on intervals of each feature's magnitude.
+
+Invariant: every solution better than the incumbent lies in the current node, in the open sibling of one of
+the levels above it, or in a closed node, and no closed node's bound is below `state.floor`.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from plmodels.native import curves, incumbent, state
+from plmodels.native.curves import EXCLUDED
+from plmodels.native.incumbent import Incumbent
+from plmodels.native.jit import HUGE, entry, inline, kernel, record
+from plmodels.native.relaxation import Relaxation, charged, optimize
+from plmodels.native.scaling import Penalty
+from plmodels.native.state import FAILED, UNFINISHED
+
+_ARENA_CELLS = 1 << 22
+# As the lower end of an interval: any magnitude but zero.
+_NONZERO = 1e-300
+
+# A tree's stage.
+NEW, MOVED, RUNNING, FINISHED = range(4)
+
+_LEVEL = np.dtype(
+    [
+        ("feature", np.int64),
+        ("low", np.float64),  # the parent's interval
+        ("high", np.float64),
+        ("counted", np.bool_),  # whether the parent counts the feature against max_features
+        ("split", np.float64),  # where the interval is cut; EXCLUDED to decide whether it is counted
+        ("upper", np.bool_),  # which child the search is in
+        ("open", np.bool_),  # the other child is still to do
+        ("bound", np.float64),  # the parent's
+        ("start", np.int64),  # the parent's basis in the arena; none if start = end
+        ("end", np.int64),
+    ],
+    align=True,
+)
+_STATE = np.dtype(
+    [
+        ("stage", np.int64),
+        ("depth", np.int64),
+        ("nodes", np.int64),
+        ("counted", np.int64),
+        ("bound", np.float64),  # of the current node
+        ("floor", np.float64),
+        ("saved", np.bool_),  # the basis is the one that the level above has saved
+        ("root_saved", np.bool_),
+    ],
+    align=True,
+)
+
+
+class Tree(NamedTuple):
+    state: Any
+    levels: np.ndarray
+    low: np.ndarray
+    high: np.ndarray
+    counted: np.ndarray
+    arena: np.ndarray
+
+
+def new_tree(p: int) -> Tree:
+    levels = np.zeros(64, _LEVEL)
+    return Tree(
+        record(_STATE), levels, np.zeros(p), np.zeros(p), np.zeros(p, np.bool_), np.empty(_ARENA_CELLS)
+    )
+
+
+def with_room(tree: Tree, depth: int) -> Tree:
+    """The same tree, with room for a level below `depth`."""
+    if depth < len(tree.levels):
+        return tree
+    return tree._replace(levels=np.concatenate((tree.levels, np.zeros(depth, _LEVEL))))
+
+
+def lower_bound(tree: Tree) -> float:
+    run = tree.state
+    if run["stage"] == FINISHED:
+        return float(run["floor"])
+    levels = tree.levels[: run["depth"]]
+    return float(levels["bound"][levels["open"]].min(initial=min(run["floor"], run["bound"])))
+
+
+def hand_over(busy: Tree, idle: Tree) -> Tree:
+    """Move the busy tree's shallowest open node, if it has one, to the idle tree."""
+    waiting = busy.levels["open"][: busy.state["depth"]].nonzero()[0]
+    if not len(waiting):
+        return idle
+    depth = int(waiting[0]) + 1
+    idle = with_room(idle, depth)
+    busy.levels["open"][depth - 1] = False
+    taken = idle.levels[:depth]
+    taken[:] = busy.levels[:depth]
+    taken["start"] = taken["end"] = 0
+    taken["upper"][-1] = not taken["upper"][-1]
+    idle.state["stage"], idle.state["depth"], idle.state["bound"] = MOVED, depth, taken["bound"][-1]
+    return idle
+
+
+@kernel
+def _assign(
+    tree: Tree, relaxation: Relaxation, penalty: Penalty, j: int, low: float, high: float, counted: bool
+) -> None:
+    """Set feature j's interval. While max_features are counted, every other feature is excluded."""
+    was_full = tree.state.counted >= penalty.cap
+    tree.state.counted += int(counted) - int(tree.counted[j])
+    tree.low[j], tree.high[j], tree.counted[j] = low, high, counted
+    full = tree.state.counted >= penalty.cap
+    for other in range(j, j + 1) if full == was_full else range(len(tree.low)):
+        top = EXCLUDED if full and not tree.counted[other] else tree.high[other]
+        incumbent.confine(relaxation, penalty, other, tree.low[other], top)
+
+
+@inline
+def _enter(tree: Tree, relaxation: Relaxation, penalty: Penalty, level: Any) -> None:
+    low, high, counted = level.low, level.split, level.counted
+    if level.upper:
+        low = level.low if level.split == EXCLUDED else max(level.split, _NONZERO)
+        high, counted = level.high, True
+    _assign(tree, relaxation, penalty, level.feature, low, high, counted)
+
+
+@inline
+def _begin(tree: Tree, relaxation: Relaxation, penalty: Penalty, best: Incumbent) -> None:
+    """Start at the root, or at the node that `hand_over` left in the levels."""
+    run = tree.state
+    if run.stage == NEW:
+        run.depth, run.bound, run.floor = 0, 0.0, HUGE
+        best.score.objective = incumbent.objective(penalty, best.score.loss, best.size)
+    if run.root_saved:
+        state.restore(relaxation.basis, relaxation.fit, tree.arena, 0)
+    run.stage, run.counted, run.saved, run.root_saved = RUNNING, 0, False, False
+    for j in range(len(tree.low)):
+        tree.counted[j] = penalty.least[j] > 0.0
+        run.counted += tree.counted[j]
+    for j in range(len(tree.low)):
+        _assign(tree, relaxation, penalty, j, 0.0, HUGE, tree.counted[j])
+    for depth in range(run.depth):
+        _enter(tree, relaxation, penalty, tree.levels[depth])
+
+
+@inline
+def _close(tree: Tree, relaxation: Relaxation, penalty: Penalty) -> None:
+    """Leave the current node for the deepest open one."""
+    run = tree.state
+    run.floor = min(run.floor, run.bound)
+    while run.depth > 0 and not tree.levels[run.depth - 1].open:
+        run.depth -= 1
+        level = tree.levels[run.depth]
+        _assign(tree, relaxation, penalty, level.feature, level.low, level.high, level.counted)
+    if run.depth == 0:
+        run.stage = FINISHED
+        return
+    level = tree.levels[run.depth - 1]
+    level.upper, level.open, run.bound = not level.upper, False, level.bound
+    _enter(tree, relaxation, penalty, level)
+    if level.end > level.start and not run.saved:
+        state.restore(relaxation.basis, relaxation.fit, tree.arena, level.start)
+
+
+@inline
+def _split_point(curve: curves.Curve, low: float, high: float, size: float) -> float:
+    if high > curve.flat:
+        return curve.flat
+    margin = 0.2 * (high - low)
+    return max(min(max(size, low + margin), high - margin), curve.bend)
+
+
+@inline
+def _choose(tree: Tree, relaxation: Relaxation, penalty: Penalty) -> tuple[int, float]:
+    """(feature, split) to branch on; feature −1 if the relaxation is exact at its solution."""
+    fit = relaxation.fit
+    chosen, split, best_score = -1, 0.0, -1.0
+    for place in range(fit.state.active):
+        j = fit.active[place]
+        curve, size = curves.load(penalty.curves, j), abs(fit.value[j])
+        true = curves.value(curve, size)
+        shortfall = true - charged(relaxation, j)
+        cut = _split_point(curve, tree.low[j], tree.high[j], size)
+        if shortfall > 1e-11 * true and tree.low[j] <= cut < tree.high[j] != EXCLUDED:
+            score = fit.importance[j] * shortfall / curve.height
+        elif fit.state.active > penalty.cap and not tree.counted[j] and tree.high[j] != EXCLUDED:
+            score, cut = fit.importance[j], EXCLUDED
+        else:
+            continue
+        if score > best_score:
+            chosen, split, best_score = j, cut, score
+    fit.state.work += 60 * fit.state.active + 300
+    return chosen, split
+
+
+@inline
+def _branch(tree: Tree, relaxation: Relaxation, penalty: Penalty, j: int, split: float) -> None:
+    run = tree.state
+    level, above = tree.levels[run.depth], tree.levels[max(run.depth - 1, 0)]
+    if run.saved:
+        level.start, level.end = above.start, above.end
+    else:
+        level.start = above.end if run.depth > 0 else 0
+        level.end = state.save(relaxation.basis, relaxation.fit, tree.arena, level.start)
+        run.root_saved |= level.start == 0 and level.end > 0
+    level.feature, level.low, level.high, level.counted = j, tree.low[j], tree.high[j], tree.counted[j]
+    level.split, level.bound, level.open = split, run.bound, True
+    level.upper = abs(relaxation.fit.value[j]) >= split
+    run.depth += 1
+    run.saved = True
+    _enter(tree, relaxation, penalty, level)
+
+
+@entry
+def search(
+    tree: Tree, relaxation: Relaxation, penalty: Penalty, best: Incumbent, gap: float, work: float
+) -> float:
+    """Go on until the tree is finished, its levels are full, or `work` is spent. Returns the work done."""
+    run, meter = tree.state, relaxation.fit.state
+    started, meter.deadline = meter.work, meter.work + work
+    if run.stage < RUNNING:
+        _begin(tree, relaxation, penalty, best)
+    while run.stage == RUNNING and run.depth < len(tree.levels) and meter.work < meter.deadline:
+        bound, j, split = run.bound, -1, 0.0
+        cutoff = best.score.objective * (1.0 - gap) - 1e-13
+        if bound < cutoff:
+            unchanged = meter.solved
+            bound = optimize(relaxation, cutoff, True)
+            run.saved &= unchanged
+            if FAILED < bound < cutoff and not (unchanged and run.depth > 0):
+                incumbent.offer(best, penalty, relaxation)
+            if bound == UNFINISHED:
+                break
+            run.nodes += 1
+            run.bound = max(run.bound, bound)
+        # A node that failed keeps its parent's bound, so the final gap shows what is unproved.
+        if bound != FAILED and run.bound < best.score.objective * (1.0 - gap) - 1e-13:
+            j, split = _choose(tree, relaxation, penalty)
+        if j >= 0:
+            _branch(tree, relaxation, penalty, j, split)
+        else:
+            run.saved &= run.depth > 0 and tree.levels[run.depth - 1].open
+            _close(tree, relaxation, penalty)
+    return meter.work - started
