@@ -1,0 +1,68 @@
+"""The template route: render a Pyomo model, bound its coefficients, and solve it with HiGHS, CBC or GLPK.
+
+Pyomo, Jinja and the solvers load on the first call that needs them.
+"""
+
+from typing import TYPE_CHECKING, Any
+
+from plmodels.control import Control
+from plmodels.formats.atomic import FilePath
+from plmodels.mip.backends import SolverInfo, solvers
+from plmodels.mip.recipe import FORMULATIONS, formulations
+from plmodels.problem import Problem
+from plmodels.solution import Candidate
+
+if TYPE_CHECKING:
+    from plmodels.formats.schema import Declaration
+
+__all__ = [
+    "FORMULATIONS",
+    "SolverInfo",
+    "build",
+    "declarations",
+    "export",
+    "formulations",
+    "solve",
+    "solvers",
+]
+
+
+def solve(
+    problem: Problem,
+    solver: str,
+    formulation: str | None,
+    template: FilePath | None,
+    control: Control,
+    start: Candidate | None = None,
+) -> Candidate:
+    """The best solution and bound within the limits; never worse than a feasible `start`.
+
+    A custom template may forbid `start`, so there it is not used.
+    """
+    from plmodels.mip.driver import Driver
+
+    return Driver(problem, solver, formulation, template, control).solve(start)
+
+
+def build(problem: Problem, formulation: str | None = None, template: FilePath | None = None) -> Any:
+    """The Pyomo instance, with the problem's optimum as its own."""
+    from plmodels.mip.backends import plugin  # noqa: F401  (registers the solver for the instance's user)
+    from plmodels.mip.standalone import stand_alone
+
+    return stand_alone(problem, formulation, template).instance()
+
+
+def export(
+    problem: Problem, path: FilePath, formulation: str | None = None, template: FilePath | None = None
+) -> tuple[str, ...]:
+    """Write an .lp, .mps, .nl or .py file, and return what its user should know."""
+    from plmodels.mip.writers import write
+
+    return write(problem, path, formulation, template)
+
+
+def declarations(template: FilePath) -> "list[Declaration]":
+    """The sets and parameters that a user's template adds to the stock ones."""
+    from plmodels.mip.custom import declared_by
+
+    return declared_by(template)

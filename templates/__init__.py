@@ -1,0 +1,1 @@
+"""The Jinja templates that hold all of the mixed-integer algebra."""
