@@ -1,0 +1,135 @@
+"""A fitted model as plain JSON. docs/saved-models.md defines the format.
+
+Every later release must read version 1. Add keys freely; raise the version only for a change that would
+make an older reader predict wrongly.
+"""
+
+import json
+from dataclasses import dataclass, field
+from importlib import metadata
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from plmodels import checks
+from plmodels.errors import InputError, SolverError
+from plmodels.formats.atomic import FilePath, replacing
+from plmodels.formats.encoding import Encoding
+from plmodels.formats.new_rows import read_rows
+from plmodels.losses import Floats
+from plmodels.solution import Solution, predict_labels
+
+FORMAT, VERSION = "plmodels-model", 1
+_LARGEST_FILE = 1 << 28
+_SETTINGS = ("loss", "penalty", "gamma", "epsilon", "budget", "max_features", "ridge", "standardize")
+_FIT = ("status", "objective", "bound", "gap", "solver")
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    """A saved model: only its selected features, in the user's units."""
+
+    features: list[str]
+    coef: Floats  # (features,), or (classes, features)
+    intercept: Floats  # a scalar, or one a class
+    classes: np.ndarray | None
+    encoding: Encoding = field(repr=False)
+    about: dict[str, Any] = field(repr=False)  # how it was fitted; no prediction depends on this
+
+    def _selected_columns(self, X: Any) -> Floats:
+        if hasattr(X, "columns") and not all(isinstance(name, int) for name in X.columns):
+            return read_rows(X, self.encoding, features=self.features).X
+        names = self.encoding.feature_names
+        rows = checks.matrix(X, names)
+        if rows.shape[1] != len(names):
+            raise InputError(f"X has {rows.shape[1]} columns; the model was fitted on {len(names)}.")
+        return rows[:, self.encoding.positions(self.features)]
+
+    def scores(self, selected: Floats) -> Floats:
+        """intercept + coef·x, for a matrix of just the model's `features`."""
+        return selected @ self.coef.T + self.intercept
+
+    def decision_function(self, X: Any) -> Floats:
+        """Scores for a data frame, with columns matched by name, or a matrix of all features in order."""
+        return self.scores(self._selected_columns(X))
+
+    def predict(self, X: Any) -> np.ndarray:
+        return predict_labels(self.decision_function(X), self.classes)
+
+
+def save_model(
+    path: FilePath, solution: Solution, encoding: Encoding | None = None, tuning: dict[str, Any] | None = None
+) -> None:
+    """Write the model. Without an `encoding`, each feature is a numeric column of the same name."""
+    if not solution.found:
+        raise SolverError(f"There is no model to save: the status is {solution.status}.")
+    problem, figures = solution.problem, solution.to_dict()
+    classes = problem.classes
+    if classes is not None and classes.dtype.kind == "S":
+        classes = classes.astype(str)
+    about = {name: getattr(problem, name) for name in _SETTINGS} | {"lambda": problem.lam}
+    if problem.loss == "quantile":
+        about["quantile"] = problem.quantile
+    document = {
+        "format": FORMAT,
+        "version": VERSION,
+        "classes": None if classes is None else classes.tolist(),
+        "features": solution.selected,
+        "coef": solution.coef[..., solution.support].tolist(),
+        "intercept": np.asarray(solution.intercept).tolist(),
+        "about": {
+            "plmodels": metadata.version("plmodels"),
+            **about,
+            **{name: figures[name] for name in _FIT},
+            "tuning": tuning,
+        },
+        "encoding": (encoding or Encoding.plain(problem.feature_names)).to_dict(),
+    }
+    with replacing(path) as draft:
+        draft.write_text(json.dumps(document, indent=1, allow_nan=False) + "\n", encoding="utf-8")
+
+
+def _numbers(document: dict[str, Any], key: str, shape: tuple[int, ...]) -> Floats:
+    values = np.array(document[key])
+    if values.shape != shape or values.dtype.kind not in "if" or not np.isfinite(values).all():
+        raise ValueError(f"{key} must hold finite numbers, in the shape {list(shape)}")
+    return values.astype(float)
+
+
+def _model(document: dict[str, Any]) -> Model:
+    encoding, features = Encoding.from_dict(document["encoding"]), document["features"]
+    if not isinstance(features, list) or not set(features) <= set(encoding.feature_names):
+        raise ValueError("features must list names that the encoding makes")
+    classes = None if document["classes"] is None else np.array(document["classes"])
+    if classes is not None and (classes.ndim != 1 or classes.dtype.kind == "O" or len(set(classes)) < 2):
+        raise ValueError("classes must list two or more labels")
+    per_class = (len(classes),) if classes is not None and len(classes) > 2 else ()
+    coef = _numbers(document, "coef", (*per_class, len(features)))
+    intercept = _numbers(document, "intercept", per_class)
+    return Model(features, coef, intercept, classes, encoding, document.get("about", {}))
+
+
+def load_model(path: FilePath) -> Model:
+    """Read a model that `save_model` wrote, in this release or an earlier one."""
+    try:
+        if Path(path).stat().st_size > _LARGEST_FILE:
+            raise InputError(f"{path} is over {_LARGEST_FILE >> 20} MB, which is too large for a model.")
+        document = json.loads(Path(path).read_bytes())
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror or error}.") from None
+    except (json.JSONDecodeError, UnicodeDecodeError, RecursionError) as error:
+        raise InputError(f"{path} is not a saved model: it is not JSON ({error}).") from None
+    if not isinstance(document, dict) or document.get("format") != FORMAT:
+        raise InputError(f"{path} is not a saved model. `tune -o` and `solve -o` write one.")
+    if document.get("version") != VERSION:
+        raise InputError(
+            f"{path} has format version {document.get('version')!r}, and this release reads version "
+            f"{VERSION}. Upgrade plmodels."
+        )
+    try:
+        return _model(document)
+    except KeyError as error:
+        raise InputError(f"{path} is damaged: it has no {error}.") from None
+    except (TypeError, ValueError) as error:
+        raise InputError(f"{path} is damaged: {str(error).rstrip('.')}.") from None

@@ -1,0 +1,15 @@
+"""Pictures, written to a file. Nothing here opens a window or changes matplotlib's settings."""
+
+from plmodels.plots.canvas import check_picture_path
+from plmodels.plots.comparison import plot_comparison
+from plmodels.plots.paths import plot_path, plot_ranking, plot_tuning
+from plmodels.plots.penalties import plot_penalties
+
+__all__ = [
+    "check_picture_path",
+    "plot_comparison",
+    "plot_path",
+    "plot_penalties",
+    "plot_ranking",
+    "plot_tuning",
+]

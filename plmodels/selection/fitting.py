@@ -1,0 +1,60 @@
+"""`solve` and `path` for callers that run many fits: repeatable, and stopped by Ctrl-C."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import numpy as np
+
+from plmodels import api
+from plmodels.errors import SolverError
+from plmodels.problem import Problem
+from plmodels.solution import Solution
+
+
+def usable(solution: Solution) -> Solution:
+    """The solution itself, if it has coefficients and the user did not interrupt it."""
+    if solution.status == "interrupted":
+        raise KeyboardInterrupt
+    if solution.status == "infeasible":
+        raise SolverError("The constraints admit no solution.")
+    if not solution.found:
+        raise SolverError(
+            f"No solution was found within the limit at lambda = {solution.problem.lam}. Allow more time."
+        )
+    return solution
+
+
+@dataclass(frozen=True)
+class Fitter:
+    """Fits under a limit on work and none on time, so that no answer depends on the machine's load."""
+
+    solver: str = "auto"
+    method: str = "exact"
+
+    def solve(self, problem: Problem, work: float, threads: int = 1) -> Solution:
+        return usable(
+            api.solve(problem, self.solver, None, None, method=self.method, work_limit=work, threads=threads)
+        )
+
+    def path(self, problem: Problem, lambdas: Iterable[float], work: float) -> list[Solution]:
+        solutions = api.path(
+            problem, lambdas, self.solver, None, None, method=self.method, work_limit=work, threads=1
+        )
+        if any(solution.status == "interrupted" for solution in solutions):
+            raise KeyboardInterrupt
+        return [usable(solution) for solution in solutions]
+
+
+def merge_rows(problem: Problem) -> Problem:
+    """The same problem with equal rows merged into one weighted row, in an order of their own.
+
+    Where optima tie or a limit stops the search, the answer then depends on neither the order of the rows
+    nor on whether a row was repeated or weighted.
+    """
+    sample = problem.sample
+    table = np.ascontiguousarray(np.column_stack((sample.y, sample.X))) + 0.0
+    rows_as_bytes = table.view(np.dtype((np.void, table.strides[0]))).ravel()
+    _, first, group = np.unique(rows_as_bytes, return_index=True, return_inverse=True)
+    kept = sample.rows[first]
+    weight = np.bincount(group, problem.weight[sample.rows])
+    return problem.replace(X=problem.X[kept], y=problem.y[kept], weight=weight, obs_names=())

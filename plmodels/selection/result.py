@@ -1,0 +1,119 @@
+"""What tuning found."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from plmodels.losses import Floats
+from plmodels.problem import Problem
+from plmodels.selection.scoring import Errors, HeldOut, columns_of, errors_on
+from plmodels.solution import Solution
+
+RULES = ("min", "1se")
+_TIE = 1e-9
+
+
+class Trial(NamedTuple):
+    """One (λ, γ), over all folds."""
+
+    lam: float
+    gamma: float | None  # None unless the penalty is l0l1
+    score: float
+    standard_error: float
+    mean_size: float
+    proved: int  # how many of its fold fits were proved optimal
+
+
+def pick(trials: Sequence[Trial], rule: str) -> int:
+    """The position of the sparsest trial that ties with the best or, under 1se, is within a standard error.
+
+    Of equally sparse ones, the largest λ wins.
+    """
+
+    def sparsest(limit: float) -> int:
+        close = [k for k, trial in enumerate(trials) if trial.score <= limit * (1 + _TIE)]
+        return min(close, key=lambda k: (trials[k].mean_size, -trials[k].lam))
+
+    best = sparsest(min(trial.score for trial in trials))
+    return best if rule == "min" else sparsest(trials[best].score + trials[best].standard_error)
+
+
+@dataclass(frozen=True, eq=False)
+class Tuning:
+    """The chosen model and the evidence for it. Scores were used to choose, so they flatter the choice."""
+
+    problem: Problem = field(repr=False)  # with every column
+    solution: Solution  # on the columns that screening kept
+    columns: NDArray[np.intp] = field(repr=False)
+    trials: list[Trial] = field(repr=False)
+    path: list[Solution] = field(repr=False)  # one a trial, on all rows
+    best: int  # the chosen trial's position
+    frequency: Floats = field(repr=False)  # each feature's share of the folds that chose it, at that trial
+    folds: int
+    measure: str
+    rule: str
+    seconds: float
+
+    @property
+    def chosen(self) -> Trial:
+        return self.trials[self.best]
+
+    @property
+    def coef(self) -> Floats:
+        """The chosen coefficients, with zeros for the columns that screening removed."""
+        coef = np.zeros((*self.solution.coef.shape[:-1], self.problem.X.shape[1]))
+        coef[..., self.columns] = self.solution.coef
+        return coef
+
+    @property
+    def fits(self) -> int:
+        """How many fits were scored."""
+        return self.folds * len(self.trials)
+
+    @property
+    def proved_fits(self) -> int:
+        return sum(trial.proved for trial in self.trials)
+
+    def predict(self, X: Any) -> np.ndarray:
+        return self.solution.predict(columns_of(self.problem, X)[:, self.columns])
+
+    def test(self, X: Any, y: Any, weight: Any = None) -> Errors:
+        """The chosen model's error on rows that tuning has not seen."""
+        held_out = HeldOut.checked(self.problem, X, y, weight)
+        return errors_on(self.solution, held_out._replace(X=held_out.X[:, self.columns]))
+
+    def frequent(self) -> dict[str, float]:
+        """The features that the model or any fold chose, with their frequencies, highest first."""
+        shown = (self.frequency > 0) | np.atleast_2d(self.coef).any(axis=0)
+        order = np.argsort(-self.frequency, kind="stable")
+        return {self.problem.feature_names[j]: float(self.frequency[j]) for j in order if shown[j]}
+
+    def to_dict(self) -> dict[str, Any]:
+        trials = [
+            {
+                "lambda": trial.lam,
+                "gamma": trial.gamma,
+                "tuning_score": trial.score,
+                "standard_error": trial.standard_error,
+                "mean_size": trial.mean_size,
+                "proved_folds": trial.proved,
+                "size": int(solution.support.sum()),
+                "status": solution.status,
+            }
+            for trial, solution in zip(self.trials, self.path, strict=True)
+        ]
+        return {
+            **self.solution.to_dict(),
+            **{name: trials[self.best][name] for name in ("lambda", "gamma", "tuning_score")},
+            "measure": self.measure,
+            "rule": self.rule,
+            "folds": self.folds,
+            "fits": self.fits,
+            "proved_fits": self.proved_fits,
+            "frequency": self.frequent(),
+            "trials": trials,
+            "seconds": self.seconds,
+        }

@@ -1,0 +1,96 @@
+"""How wrong a fit is on rows that it has not seen."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from plmodels import checks
+from plmodels.errors import InputError
+from plmodels.losses import Floats, loss_values
+from plmodels.problem import Problem
+from plmodels.solution import Solution, predict_labels
+
+SCORES = ("error", "loss")
+_LOSS_NAMES = {"squared": "mean squared error", "absolute": "mean absolute error"}
+
+
+def columns_of(problem: Problem, X: Any) -> Floats:
+    """New rows in the problem's columns: by name from a data frame that has them, else in order."""
+    names = problem.feature_names
+    if hasattr(X, "columns") and set(names) <= set(map(str, X.columns)):
+        X = X.rename(columns=str)[list(names)]
+    rows = checks.matrix(X, names)
+    if rows.shape[1] != len(names):
+        raise InputError(f"The new rows have {rows.shape[1]} columns, and the problem has {len(names)}.")
+    return rows
+
+
+class HeldOut(NamedTuple):
+    X: Floats
+    y: np.ndarray
+    weight: Floats
+
+    @classmethod
+    def rows_of(cls, problem: Problem, rows: Any) -> "HeldOut":
+        rows = rows[problem.weight[rows] > 0]
+        return cls(problem.X[rows], problem.y[rows], problem.weight[rows])
+
+    @classmethod
+    def checked(cls, problem: Problem, X: Any, y: Any, weight: Any = None) -> "HeldOut":
+        """The user's own rows, which must have the problem's columns and kind of response."""
+        X = columns_of(problem, X)
+        y = checks.response(y, len(X))
+        if problem.classes is None:
+            y = Problem(X, y, problem.loss).sample.y
+        elif unknown := set(y.tolist()) - set(problem.classes.tolist()):
+            known = ", ".join(map(repr, problem.classes.tolist()))
+            raise InputError(f"The held-out rows have the class {min(unknown)!r}; the classes are {known}.")
+        return cls(X, y, checks.weights(weight, len(X)))
+
+
+class Errors(NamedTuple):
+    """The error on one set of held-out rows."""
+
+    mean: float
+    standard_error: float
+    weight: float
+
+
+def measure_name(problem: Problem, score: str = "error") -> str:
+    if problem.classes is not None and score == "error":
+        return "misclassification rate"
+    return _LOSS_NAMES.get(problem.loss, f"mean {problem.loss} loss")
+
+
+def _row_errors(solution: Solution, held_out: HeldOut, score: str) -> Floats:
+    problem = solution.problem
+    classes, scores = problem.classes, solution.decision_function(held_out.X)
+    if classes is None:
+        return loss_values(problem.loss, held_out.y.astype(float), scores, problem.quantile)
+    if score == "error":
+        return (predict_labels(scores, classes) != held_out.y).astype(float)
+    if not np.isin(held_out.y, classes).all():
+        raise InputError("A class is missing from the training rows of a fold, so its loss is undefined.")
+    index = np.searchsorted(classes, held_out.y).astype(float)
+    return loss_values(problem.loss, index if problem.multiclass else 2 * index - 1, scores)
+
+
+def _mean_and_standard_error(values: Floats, weight: Floats) -> Errors:
+    total = float(weight.sum())
+    mean = float(weight @ values) / total
+    variance = float(weight @ (values - mean) ** 2) / total
+    return Errors(mean, (variance / max(len(values) - 1, 1)) ** 0.5, total)
+
+
+def errors_on(solution: Solution, held_out: HeldOut, score: str = "error") -> Errors:
+    """The misclassification rate for classes, unless `score` is "loss"; otherwise the problem's own loss."""
+    return _mean_and_standard_error(_row_errors(solution, held_out, score), held_out.weight)
+
+
+def pooled(parts: Sequence[Errors]) -> Errors:
+    """The error over all parts. With several, the standard error comes from the differences between them."""
+    if len(parts) == 1:
+        return parts[0]
+    means, _, weights = np.array(parts).T
+    return _mean_and_standard_error(means, weights)
