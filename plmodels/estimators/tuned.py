@@ -1,0 +1,142 @@
+"""Estimators that choose λ by cross-validation. docs/estimators.md describes parameters and attributes."""
+
+from collections.abc import Sequence
+from typing import Any, Self
+
+import numpy as np
+from sklearn.model_selection import check_cv
+from sklearn.utils import check_random_state
+
+from plmodels.errors import InputError
+from plmodels.estimators.base import Classifier, Regressor, SparseModel
+from plmodels.problem import Problem
+from plmodels.selection.grid import DEFAULT_COUNT
+from plmodels.selection.splits import Folds
+from plmodels.selection.tuning import DEFAULT_FOLDS, tune
+
+# Less than the command's: an estimator is often fitted many times over.
+DEFAULT_EFFORT = 20.0
+_TUNE_OPTIONS = (
+    "lambdas",
+    "gammas",
+    "rule",
+    "standardize",
+    "screen",
+    "criterion",
+    "effort",
+    "solver",
+    "method",
+)
+
+
+class _CrossValidated(SparseModel):
+    cv: Any
+    scoring: str
+    random_state: Any
+    n_jobs: int | None
+
+    def _folds(self, problem: Problem, groups: Any) -> Folds:
+        if not (self.cv is None or np.isscalar(self.cv)):
+            return check_cv(self.cv).split(problem.X, problem.y, groups)
+        if groups is not None:
+            raise InputError("groups needs a splitter that uses them, such as cv=GroupKFold().")
+        return DEFAULT_FOLDS if self.cv is None else self.cv
+
+    def _seed(self) -> int:
+        if isinstance(self.random_state, int | np.integer):
+            return int(self.random_state)
+        return int(check_random_state(self.random_state).randint(2**31 - 1))
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
+        problem = self._problem(X, y, sample_weight, fewest_rows=2)
+        tuning = tune(
+            problem,
+            folds=self._folds(problem, groups),
+            score=self.scoring,
+            merge_rows=True,
+            seed=self._seed(),
+            jobs=self.n_jobs,
+            **{name: getattr(self, name) for name in _TUNE_OPTIONS},
+        )
+        self.lam_, self.gamma_, self.best_index_ = tuning.chosen.lam, tuning.chosen.gamma, tuning.best
+        columns = zip(*tuning.trials, strict=True)
+        self.cv_results_ = dict(zip(tuning.chosen._fields, map(np.array, columns), strict=True))
+        self.selection_frequency_ = tuning.frequency
+        self._adopt(tuning.solution, tuning.coef, "effort")
+        return self
+
+
+class SparseRegressorCV(Regressor, _CrossValidated):
+    """`SparseRegressor` with λ, and optionally γ, chosen by cross-validation."""
+
+    def __init__(
+        self,
+        *,
+        loss: str = "squared",
+        penalty: str = "l0l1",
+        lambdas: int | Sequence[float] = DEFAULT_COUNT,
+        gammas: Sequence[float] | None = None,
+        gamma: float = 0.01,
+        epsilon: float = 0.01,
+        fit_intercept: bool = True,
+        standardize: bool = True,
+        max_features: int | None = None,
+        ridge: float = 0.0,
+        penalty_factor: Any = None,
+        lower: Any = None,
+        upper: Any = None,
+        quantile: float = 0.5,
+        scad_a: float = 3.7,
+        breakpoints: Any = None,
+        slopes: Any = None,
+        adaptive: bool = False,
+        solver: str = "auto",
+        method: str = "exact",
+        cv: Any = DEFAULT_FOLDS,
+        rule: str = "min",
+        scoring: str = "error",
+        screen: int | None = None,
+        criterion: str = "auto",
+        effort: float = DEFAULT_EFFORT,
+        random_state: Any = 0,
+        n_jobs: int | None = None,
+    ) -> None:
+        self._keep(locals())
+
+
+class SparseSVCCV(Classifier, _CrossValidated):
+    """`SparseSVC` with λ, and optionally γ, chosen by stratified cross-validation."""
+
+    def __init__(
+        self,
+        *,
+        loss: str = "hinge",
+        penalty: str = "l0l1",
+        lambdas: int | Sequence[float] = DEFAULT_COUNT,
+        gammas: Sequence[float] | None = None,
+        gamma: float = 0.01,
+        epsilon: float = 0.01,
+        fit_intercept: bool = True,
+        standardize: bool = True,
+        max_features: int | None = None,
+        ridge: float = 0.0,
+        penalty_factor: Any = None,
+        lower: Any = None,
+        upper: Any = None,
+        class_weight: Any = None,
+        scad_a: float = 3.7,
+        breakpoints: Any = None,
+        slopes: Any = None,
+        adaptive: bool = False,
+        solver: str = "auto",
+        method: str = "exact",
+        cv: Any = DEFAULT_FOLDS,
+        rule: str = "min",
+        scoring: str = "error",
+        screen: int | None = None,
+        criterion: str = "auto",
+        effort: float = DEFAULT_EFFORT,
+        random_state: Any = 0,
+        n_jobs: int | None = None,
+    ) -> None:
+        self._keep(locals())
