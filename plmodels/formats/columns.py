@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from plmodels.errors import InputError
 from plmodels.formats.table import UNNAMED, Table
-from plmodels.formats.values import case_twins, is_missing, mostly_numbers, narrowed
+from plmodels.formats.values import is_missing, mostly_numbers, narrowed, twin_labels
 
 # Names that mark an identifier even when values repeat, and names that do so only when none does.
 _ID_NAME = re.compile(r"(?i:(.*[\W_])?(uu)?id|id[\W_].*|unnamed: \d+)|.*[a-z]I[Dd]")
@@ -18,7 +18,8 @@ _SERIAL_NAME = re.compile(
     r"|(.*[\W_])?(no|nr|num|number)\.?",
     re.IGNORECASE,
 )
-_AMOUNT = re.compile(r"[-+]?[$€£¥] ?-?\d[\d.,]*|[-+]?\d[\d.,]* ?[%$€£¥]")
+# A number in a form that is not read: money, a percentage, a ledger's minus, or the other decimal mark.
+_AMOUNT = re.compile(r"[-+(<>]?[$€£¥]? ?-?(\d{1,3}([., ]\d{3})+|\d+)([.,]\d+)? ?[-%$€£¥)]?")
 _MEASURE = re.compile(r"[-+]?\d+([.,]\d+)? ?[^\W\d_]{1,4}")
 # In fewer rows than this, a column that counts up may well be chance.
 _ROWS_TO_SUSPECT_COUNTING = 10
@@ -50,8 +51,10 @@ def _has_units(words: list[str]) -> bool:
 
 def not_a_number(table: Table, column: int, advice: str = "") -> InputError:
     word = _words(table, column)[0]
-    if "," in word and any(map(str.isdigit, word)):
-        advice = " If the comma is a decimal mark, use one mark throughout." + advice
+    if re.fullmatch(r"[-+]?[\d.,]*\d", word):
+        advice = (
+            " The table must use one decimal mark, and a workbook must store numbers as numbers." + advice
+        )
     return table.error(_first_row(table, column, word), column, f"{word[:60]!r} is not a number.{advice}")
 
 
@@ -63,7 +66,7 @@ def check_labels(table: Table, column: int) -> None:
         raise not_a_number(
             table, column, f" Write a plain number or, if the column holds categories, {advice}"
         )
-    if twins := case_twins(words):
+    if twins := twin_labels(words):
         message = f"It has both {twins[0]!r} and {twins[1]!r}. Spell them alike or, if they differ, {advice}"
         raise table.error(_first_row(table, column, twins[1]), column, message)
 
@@ -143,10 +146,10 @@ def complete_rows(
     """The rows to use. Infinite values are refused, and so are missing ones unless their rows may go."""
     infinite = np.isinf(table.numbers)[:, columns]
     if infinite.any():
-        row, place = np.unravel_index(infinite.argmax(), infinite.shape)
-        raise table.error(int(row), columns[place], f"The value is infinite ({infinite.sum()} in all).")
+        row, place = divmod(int(infinite.argmax()), len(columns))
+        raise table.error(row, columns[place], f"The value is infinite ({infinite.sum()} in all).")
     missing = gaps(table, columns, literal)
-    complete = ~missing.any(axis=1)
+    complete = missing.sum(axis=1) == 0
     if complete.all() or (drop_missing and complete.any()):
         return complete
     counts = missing.sum(axis=0)

@@ -1,6 +1,7 @@
 """A .dat file as the fields of a `Problem`."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +13,7 @@ from plmodels.formats.dat_tokens import QUOTE, Tokens
 from plmodels.formats.dat_values import ABSENT, DataSection
 from plmodels.formats.schema import Declaration
 from plmodels.formats.text import read_text
-from plmodels.formats.values import case_twins, is_missing, mostly_numbers, narrowed, to_numbers
+from plmodels.formats.values import is_missing, mostly_numbers, narrowed, to_numbers, twin_labels
 from plmodels.losses import Floats
 
 _TRUTHS = {"1": True, "true": True, "yes": True, "0": False, "false": False, "no": False}
@@ -23,7 +24,7 @@ class DatFile:
         """With `data_only`, y may be absent and the sets and parameters of a template are passed over."""
         stock = {each.name: each for each in schema.STOCK}
         if data_only:
-            stock["y"] = stock["y"]._replace(required=False)
+            stock["y"] = replace(stock["y"], required=False)
         self._added = [each for each in declarations if each.name not in stock]
         tokens = Tokens(read_text(path), str(path))
         self._data = DataSection(tokens, [*stock.values(), *self._added], skip_unknown=data_only)
@@ -61,7 +62,7 @@ class DatFile:
                 f"y holds numbers, but also {tokens.shown(position)}. If all are labels, quote them all."
             )
             raise tokens.error(position, message)
-        if twins := case_twins(word for word in labels if not word.startswith(QUOTE)):
+        if twins := twin_labels(word for word in labels if not word.startswith(QUOTE)):
             message = (
                 f"y has both {twins[0]!r} and {twins[1]!r}. Spell them alike, or quote them if they differ."
             )

@@ -216,7 +216,7 @@ class Parser:
         cells = rows[:, 1:]
         if statement.declaration.kind == "param":
             return statement.add(fixed, [*keys, cells])
-        for position in cells.flat:
+        for position in cells.ravel().tolist():
             if self.words[position] not in ("+", "-"):
                 raise self.tokens.error(
                     position, f"A set's table holds + or -, not {self.tokens.shown(position)}."

@@ -17,8 +17,6 @@ _BARE = re.compile(r"[A-Za-z_][A-Za-z0-9_.]*")
 _COUNTING_NUMBER = re.compile(r"0|[1-9][0-9]{0,14}")
 _KEYWORDS = frozenset({"set", "param", "default", "data", "end", "tr"})
 _DEFAULTS = {field.name: field.default for field in dataclasses.fields(Problem)}
-# Written even at their defaults, so that the file shows the whole objective.
-_ALWAYS = ("loss", "penalty", "gamma", "epsilon")
 
 
 def _quoted(text: str) -> str:
@@ -46,10 +44,11 @@ def _entries(name: str, keys: Iterable[str], values: Iterable[str]) -> str:
 
 
 def _settings(problem: Problem) -> Iterator[str]:
+    shown = (*schema.WORDS, *(("gamma", "epsilon") if problem.penalty == "l0l1" else ()))  # even at defaults
     for name in (*schema.WORDS, *schema.NUMBERS, *schema.FLAGS):
         field = schema.FIELDS.get(name, name)
         value = getattr(problem, field)
-        if name in _ALWAYS or value != _DEFAULTS[field]:
+        if name in shown or value != _DEFAULTS[field]:
             yield f"param {name} := {_word(value)};\n"
     for name in schema.SEQUENCES if problem.penalty == "piecewise" else ():
         values = getattr(problem, name).tolist()

@@ -70,7 +70,8 @@ def load(
 
     `overrides` are `Problem` fields that replace the file's, and `defaults` are those that the file replaces.
     """
-    path, dat, notes = Path(path), None, []
+    path, dat = Path(path), None
+    notes: list[str] = []
     layout: Fields = {"decimal": decimal, "header_line": header_line, "sheet": sheet}
     roles: Fields = {
         "weight_column": weight_column,

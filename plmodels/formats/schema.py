@@ -1,10 +1,12 @@
 """The sets and parameters that a .dat file may give."""
 
+from dataclasses import dataclass
 from math import inf
-from typing import Literal, NamedTuple
+from typing import Literal
 
 
-class Declaration(NamedTuple):
+@dataclass(frozen=True)
+class Declaration:
     """The shape of one set or parameter. A data section cannot be parsed without it.
 
     `index` has one entry for each subscript, and a set's `within` one for each component of a member. An

@@ -7,7 +7,7 @@ import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import chain, islice
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -19,7 +19,7 @@ from plmodels.errors import InputError, suggestion
 from plmodels.formats import layout, limits
 from plmodels.formats.records import Record, head_of, sheet_records, text_records
 from plmodels.formats.text import kind_of
-from plmodels.formats.values import is_missing, number_text, to_numbers
+from plmodels.formats.values import is_missing, number_text, to_number, to_numbers
 from plmodels.losses import Floats
 
 if TYPE_CHECKING:
@@ -86,7 +86,8 @@ def _tidy(word: str) -> str:
 class _Cells:
     """Gathers batches of rows."""
 
-    def __init__(self, width: int, mark: str) -> None:
+    def __init__(self, width: int, mark: str | None) -> None:
+        """Without a decimal mark, text such as 1,234 is not guessed at."""
         self.mark = mark
         self.wordy = np.zeros(width, bool)
         self.blocks: list[Floats] = []
@@ -104,7 +105,8 @@ class _Cells:
         others = cells[at_rows, at_columns].tolist()
         distinct = {cell: code for code, cell in enumerate(dict.fromkeys(others))}
         codes = np.fromiter(map(distinct.__getitem__, others), np.intp, len(others))
-        values = np.array([layout.parse_number(cell, self.mark) for cell in distinct], float)
+        parse = partial(layout.parse_number, mark=self.mark) if self.mark else to_number
+        values = np.array([parse(cell) for cell in distinct], float)
         words = np.array([_tidy(cell) for cell in distinct], object)
         numbers[at_rows, at_columns] = values[codes]
         text = np.isnan(values)
@@ -197,7 +199,7 @@ def frame_table(frame: "DataFrame") -> Table:
     numbers[:, numeric] = frame.iloc[:, numeric].to_numpy(float, na_value=np.nan)
     if frame.size and not numeric.all():
         others, columns = frame.iloc[:, ~numeric], (~numeric).nonzero()[0].tolist()
-        cells = _Cells(len(columns), ".")
+        cells = _Cells(len(columns), None)
         cells.add(np.where(others.isna(), "", others.to_numpy(object).astype(str)).tolist())
         numbers[:, columns], found = cells.finish()
         words = {columns[place]: values for place, values in found.items()}
@@ -219,7 +221,7 @@ def read_table(
     if not body:
         raise InputError(f"{source} has no rows of data.")
 
-    cells = _Cells(len(names), "." if workbook else decimal or layout.decimal_mark(body, delimiter, source))
+    cells = _Cells(len(names), None if workbook else decimal or layout.decimal_mark(body, delimiter, source))
     rows = _fitted(chain(body, records), len(names), source, may_be_short=workbook)
     lines = []
     while batch := list(islice(rows, 1 + _BATCH_CELLS // len(names))):

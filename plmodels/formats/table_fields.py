@@ -60,7 +60,7 @@ def table_fields(
     taken = {response, *weights, *ignored}
     identifiers = sorted(suspects - taken)
     empty = sorted(
-        set(np.isnan(table.numbers).all(axis=0).nonzero()[0].tolist()) - table.words.keys() - taken
+        set(np.flatnonzero(np.isnan(table.numbers).all(axis=0)).tolist()) - table.words.keys() - taken
     )
     inputs = sorted(set(range(len(table.names))).difference(taken, identifiers, empty))
     if not inputs:

@@ -11,7 +11,8 @@ from plmodels.errors import InputError, suggestion
 from plmodels.formats import limits
 
 _TABLE_KINDS = (".csv", ".tsv", ".txt", ".tab", ".data", ".xlsx")
-_ENCODINGS = ["ascii", "utf_8", "utf_16", "utf_32", "cp1252"]
+# The first that fits wins, so valid UTF-8 is never second-guessed.
+_ENCODINGS = ["ascii", "utf_8", "utf_32", "utf_16", "cp1252"]
 # Past this many bytes, a file's length is measured before any more of it is held in memory.
 _FIRST_READ = 1 << 25
 
@@ -58,9 +59,8 @@ def read_bytes(path: Path) -> bytes:
 
 def read_text(path: Path) -> str:
     """The decoded text, with every line ending as a newline."""
-    match = from_bytes(
-        read_bytes(path), cp_isolation=_ENCODINGS, threshold=100, preemptive_behaviour=False
-    ).best()
+    matches = from_bytes(read_bytes(path), cp_isolation=_ENCODINGS, threshold=100, preemptive_behaviour=False)
+    match = min(matches, key=lambda each: _ENCODINGS.index(each.encoding), default=None)
     if match is None or "\0" in (text := str(match)):
         raise InputError(f"{path} is not text in UTF-8, Windows-1252, or UTF-16 with a byte-order mark.")
     return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text

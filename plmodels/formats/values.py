@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable, Sequence
+from unicodedata import normalize
 
 import numpy as np
 
@@ -49,10 +50,10 @@ def mostly_numbers(numbers: Floats, words: Sequence[str]) -> bool:
     return len(numbers) >= len(words) or len(np.unique(numbers)) >= max(3, len(set(words)))
 
 
-def case_twins(labels: Iterable[str]) -> tuple[str, str] | None:
-    """Two labels that differ only in letter case, in order of appearance."""
+def twin_labels(labels: Iterable[str]) -> tuple[str, str] | None:
+    """Two labels that differ only in letter case or a final full stop, in order of appearance."""
     seen: dict[str, str] = {}
     for label in dict.fromkeys(labels):
-        if (first := seen.setdefault(label.casefold(), label)) != label:
+        if (first := seen.setdefault(normalize("NFKC", label).casefold().rstrip("."), label)) != label:
             return first, label
     return None
