@@ -1,4 +1,4 @@
-from plmodels.cli import main
+from plmodels.cli import run
 
 if __name__ == "__main__":
-    main(prog_name="plmodels")
+    run()

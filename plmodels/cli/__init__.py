@@ -1,5 +1,6 @@
 """The command line. A command's module is imported only when it runs, so that --help is instant."""
 
+import signal
 import sys
 from importlib import import_module
 from typing import Any, NoReturn
@@ -56,7 +57,10 @@ class _Commands(click.Group):
         except BrokenPipeError:
             raise  # Click ends quietly when the reader has gone
         except OSError as error:
-            _fail(error, NO_ANSWER)
+            _fail(
+                f"{error.filename}: {error.strerror}." if error.filename else f"{error.strerror or error}.",
+                NO_ANSWER,
+            )
 
 
 @click.group("plmodels", cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
@@ -66,3 +70,11 @@ def main() -> None:
 
     Exit status: 0 an answer, 1 no answer or formulations that disagree, 2 bad input.
     """
+
+
+def run() -> None:
+    """The program. SIGTERM counts as Ctrl-C, so that it too leaves no solver or temporary file behind."""
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    # A name that the terminal's encoding lacks must not cost the result.
+    sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    main(prog_name="plmodels")

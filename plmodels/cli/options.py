@@ -139,7 +139,7 @@ _SOLVER: Options = {
     "gap": _option(
         "--gap", float, "X", "The relative gap that counts as proof.", default=DEFAULT_GAP, show_default=True
     ),
-    "threads": _option("--threads", click.IntRange(1), "N", "Threads for one search.  [default: 2]"),
+    "threads": _option("--threads", int, "N", "Threads for one search.  [default: 2]"),
 }
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")

@@ -55,7 +55,7 @@ def _print_coefficients(solution: Solution) -> None:
 def print_solution(solution: Solution) -> None:
     """The status and figures, then the nonzero coefficients. Notes go to standard error."""
     route = solution.solver + (f", {solution.formulation} formulation" if solution.formulation else "")
-    nodes = "" if solution.nodes is None else f", {solution.nodes:,} nodes"
+    nodes = "" if solution.nodes is None else f", {solution.nodes:,} node{'s' * (solution.nodes != 1)}"
     explained = solution.found or solution.status == "infeasible"
     facts = [
         ("problem", describe(solution.problem)),

@@ -6,6 +6,8 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from plmodels.errors import InputError, suggestion
 from plmodels.formats import schema
 from plmodels.formats.atomic import FilePath
@@ -16,6 +18,8 @@ from plmodels.formats.table import Table, read_table
 from plmodels.formats.table_fields import Fields, Names, listed, table_fields
 from plmodels.formats.text import is_dat
 from plmodels.problem import Problem
+
+_FEW_CLASSES = 10
 
 
 class Dataset(NamedTuple):
@@ -46,6 +50,16 @@ def _layered(*layers: Mapping[str, Any]) -> Fields:
     for name in merged.keys() - known:
         raise InputError(f"Unknown option {name!r}.{suggestion(name, known)}")
     return merged
+
+
+def _coded_classes_note(problem: Problem) -> list[str]:
+    """Codes such as 1, 2, 3 may be classes, but nothing in the file says so."""
+    if problem.classes is not None or problem.y.dtype.kind != "i":
+        return []
+    count = len(np.unique(problem.y))
+    if count > min(_FEW_CLASSES, len(problem.y) // 3):
+        return []
+    return [f"The response's {count} values are fitted as numbers. If they are classes, pass --loss hinge."]
 
 
 def load(
@@ -93,6 +107,8 @@ def load(
         if error.setting in overrides:
             raise
         raise dat.locate(error) if dat else InputError(f"{path}: {error}", error.setting) from None
+    if "loss" not in merged:
+        notes += _coded_classes_note(problem)
     if only:
         problem = problem.subset(columns=sorted(set(encoding.positions(listed(only)))))
     return Dataset(problem, encoding, tuple(notes))

@@ -86,11 +86,23 @@ def _delimiter(text: str, source: Path) -> str:
     return max(scores, key=scores.__getitem__) if any(scores.values()) else ","
 
 
-def text_records(path: Path) -> tuple[Iterator[Record], str]:
-    """The rows that are not empty, and the delimiter."""
-    text = read_text(path)
-    delimiter = _delimiter(text, path)
-    return _split(text, delimiter, path), delimiter
+class DelimitedText:
+    def __init__(self, path: Path) -> None:
+        text = read_text(path)
+        most = limits.MAX_CELLS
+        if len(text) > most and text.count("\n") + max(map(text.count, _DELIMITERS)) > most:
+            raise InputError(f"{path} has more cells than the limit of {most:,}.")
+        self._path, self._text, self.delimiter = path, text, _delimiter(text, path)
+
+    def records(self) -> Iterator[Record]:
+        """The rows that are not empty."""
+        return _split(self._text, self.delimiter, self._path)
+
+    def lines_from(self, line: int) -> list[str]:
+        lines = self._text.split("\n")[line - 1 :]
+        while not lines[-1]:
+            lines.pop()
+        return lines
 
 
 def sheet_records(path: Path, sheet: str | None) -> Iterator[Record]:

@@ -1,13 +1,9 @@
-"""A table in memory: one matrix of numbers, and the words of the columns that hold any.
+"""A table in memory, and how a file or a data frame becomes one."""
 
-Rows are converted in batches and never column by column, so a wide table reads as fast as a tall one.
-"""
-
-import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
-from functools import cached_property, partial
+from functools import cached_property
 from itertools import chain, islice
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -17,9 +13,10 @@ from numpy.typing import NDArray
 
 from plmodels.errors import InputError, suggestion
 from plmodels.formats import layout, limits
-from plmodels.formats.records import Record, head_of, sheet_records, text_records
+from plmodels.formats.cells import Cells, tidy
+from plmodels.formats.records import DelimitedText, Record, head_of, sheet_records
 from plmodels.formats.text import kind_of
-from plmodels.formats.values import is_missing, number_text, to_number, to_numbers
+from plmodels.formats.values import number_text
 from plmodels.losses import Floats
 
 if TYPE_CHECKING:
@@ -46,14 +43,14 @@ class Table:
     def _folded(self) -> dict[str, list[int]]:
         folded: dict[str, list[int]] = {}
         for column, name in enumerate(self.names):
-            folded.setdefault(_tidy(name).casefold(), []).append(column)
+            folded.setdefault(tidy(name).casefold(), []).append(column)
         return folded
 
     def find(self, name: str) -> int | None:
         """The column of that name or, failing that, the only one that differs just in letter case."""
         if name in self.places:
             return self.places[name]
-        alike = self._folded.get(_tidy(name).casefold(), [])
+        alike = self._folded.get(tidy(name).casefold(), [])
         return alike[0] if len(alike) == 1 else None
 
     def column(self, name: str) -> int:
@@ -79,53 +76,6 @@ class Table:
         return InputError(f"{self.source}, {line}, column {self.names[column]!r}: {message}")
 
 
-def _tidy(word: str) -> str:
-    return unicodedata.normalize("NFC", word.strip())
-
-
-class _Cells:
-    """Gathers batches of rows."""
-
-    def __init__(self, width: int, mark: str | None) -> None:
-        """Without a decimal mark, text such as 1,234 is not guessed at."""
-        self.mark = mark
-        self.wordy = np.zeros(width, bool)
-        self.blocks: list[Floats] = []
-        self.words: list[tuple[np.ndarray, np.ndarray, np.ndarray]] = []  # rows, columns, words
-        self.count = 0
-
-    def add(self, rows: list[list[str]]) -> None:
-        cells = np.fromiter(chain.from_iterable(rows), object).reshape(len(rows), -1)
-        plain = cells[:, ~self.wordy].ravel().tolist()
-        if self.mark == "," and plain:  # a point then groups thousands, which the slower path below checks
-            plain = "\0".join(plain).replace(".", "_").replace(",", ".").split("\0")
-        numbers = np.full(cells.shape, np.nan)
-        numbers[:, ~self.wordy] = to_numbers(plain).reshape(len(rows), -1)
-        at_rows, at_columns = np.isnan(numbers).nonzero()
-        others = cells[at_rows, at_columns].tolist()
-        distinct = {cell: code for code, cell in enumerate(dict.fromkeys(others))}
-        codes = np.fromiter(map(distinct.__getitem__, others), np.intp, len(others))
-        parse = partial(layout.parse_number, mark=self.mark) if self.mark else to_number
-        values = np.array([parse(cell) for cell in distinct], float)
-        words = np.array([_tidy(cell) for cell in distinct], object)
-        numbers[at_rows, at_columns] = values[codes]
-        text = np.isnan(values)
-        real = text & ~np.array([is_missing(word) for word in words], bool)
-        self.wordy[at_columns[real[codes]]] = True
-        kept = (text & (words != ""))[codes]
-        self.words.append((at_rows[kept] + self.count, at_columns[kept], words[codes[kept]]))
-        self.blocks.append(numbers)
-        self.count += len(rows)
-
-    def finish(self) -> tuple[Floats, dict[int, np.ndarray]]:
-        rows, columns, words = map(np.concatenate, zip(*self.words, strict=True))
-        wordy = self.wordy.nonzero()[0]
-        grid = np.full((len(wordy), self.count), "", object)
-        kept = self.wordy[columns]
-        grid[np.searchsorted(wordy, columns[kept]), rows[kept]] = words[kept]
-        return np.concatenate(self.blocks), dict(zip(wordy.tolist(), grid, strict=True))
-
-
 def _fitted(records: Iterable[Record], width: int, source: str, may_be_short: bool) -> Iterator[Record]:
     """Each row at the header's width. A row that is not would put values in the wrong columns."""
     for record in records:
@@ -140,13 +90,25 @@ def _fitted(records: Iterable[Record], width: int, source: str, may_be_short: bo
         yield record
 
 
+def _add_records(
+    cells: Cells, records: Iterable[Record], width: int, source: str, may_be_short: bool
+) -> list[np.ndarray]:
+    """Returns the rows' lines."""
+    rows, lines = _fitted(records, width, source, may_be_short), []
+    while batch := list(islice(rows, 1 + _BATCH_CELLS // width)):
+        limits.check_size(source, cells.count + len(batch), width)
+        cells.add([record.cells for record in batch])
+        lines.append(np.array([record.line for record in batch]))
+    return lines
+
+
 def _header(head: list[Record], header_line: int | None, source: str) -> tuple[list[str], list[Record]]:
     """The names, and the first rows of data."""
     if header_line == 0:
         width = max(len(layout.trimmed(record.cells)) for record in head)
         return [f"x{k}" for k in range(1, width + 1)], head
     index = 0 if header_line else layout.header_index(head)
-    names, body = [_tidy(name) for name in layout.trimmed(head[index].cells)], head[index + 1 :]
+    names, body = [tidy(name) for name in layout.trimmed(head[index].cells)], head[index + 1 :]
     if header_line is None and layout.looks_like_data(names, body):
         raise InputError(
             f"{source}, line {head[index].line}: This looks like data, not column names. If the table has no "
@@ -199,11 +161,11 @@ def frame_table(frame: "DataFrame") -> Table:
     numbers[:, numeric] = frame.iloc[:, numeric].to_numpy(float, na_value=np.nan)
     if frame.size and not numeric.all():
         others, columns = frame.iloc[:, ~numeric], (~numeric).nonzero()[0].tolist()
-        cells = _Cells(len(columns), None)
+        cells = Cells(len(columns), None)
         cells.add(np.where(others.isna(), "", others.to_numpy(object).astype(str)).tolist())
         numbers[:, columns], found = cells.finish()
         words = {columns[place]: values for place, values in found.items()}
-    return Table("The data frame", [_tidy(str(name)) for name in frame.columns], numbers, None, words)
+    return Table("The data frame", [tidy(str(name)) for name in frame.columns], numbers, None, words)
 
 
 def read_table(
@@ -214,20 +176,28 @@ def read_table(
         raise InputError(f"The decimal mark is '.' or ',', not {decimal!r}.")
     if (decimal if workbook else sheet) is not None:
         raise InputError(f"--{'decimal' if workbook else 'sheet'} does not apply to {path}.")
-    records, delimiter = (sheet_records(path, sheet), "") if workbook else text_records(path)
+    text = None if workbook else DelimitedText(path)
+    records: Iterator[Record] = text.records() if text else sheet_records(path, sheet)
     records = (record for record in records if record.line >= (header_line or 0))
     head = head_of(records)
     names, body = _header(head, header_line, source) if head else ([], [])
     if not body:
         raise InputError(f"{source} has no rows of data.")
 
-    cells = _Cells(len(names), None if workbook else decimal or layout.decimal_mark(body, delimiter, source))
-    rows = _fitted(chain(body, records), len(names), source, may_be_short=workbook)
-    lines = []
-    while batch := list(islice(rows, 1 + _BATCH_CELLS // len(names))):
-        limits.check_size(source, cells.count + len(batch), len(names))
-        cells.add([record.cells for record in batch])
-        lines.append(np.array([record.line for record in batch]))
+    cells = Cells(
+        len(names), (decimal or layout.decimal_mark(body, text.delimiter, source)) if text else None
+    )
+    lines = _add_records(cells, body, len(names), source, workbook)
+    if text and (following := next(records, None)):
+        rest = text.lines_from(following.line)
+        limits.check_size(source, cells.count + len(rest) - rest.count(""), len(names))
+        if cells.add_lines(rest, text.delimiter):
+            lines.append(np.arange(len(rest)) + following.line)
+            records = iter(())
+        else:
+            records = chain([following], records)
+        del rest
+    lines += _add_records(cells, records, len(names), source, workbook)
     numbers, words = cells.finish()
     table = _named(Table(source, names, numbers, np.concatenate(lines), words))
     _refuse_summary_row(table)

@@ -85,6 +85,13 @@ def test_untidy_forms(load, form):
     assert dataset.notes == ()
 
 
+@pytest.mark.parametrize("form", [form for form, content in UNTIDY.items() if isinstance(content, str)])
+def test_untidy_forms_past_the_first_rows(load, form, monkeypatch):
+    """Once the layout is known, the rest of a file may take a faster route."""
+    monkeypatch.setattr("plmodels.formats.records._HEAD_ROWS", 5 if "title" in form else 3)
+    assert_clean(load(UNTIDY[form]))
+
+
 def test_gzip_and_upper_case_names(load):
     assert_clean(load(gzip.compress(CLEAN.encode()), name="A.TSV.GZ"))
 
@@ -171,6 +178,12 @@ def test_options_settle_what_is_ambiguous(load):
     assert dataset.problem.feature_names == ("g=AA", "g=Aa", "g=NA", "k=1", "k=2", "k=5")
 
 
+def test_a_response_that_may_be_coded_classes_is_pointed_out(load):
+    text = "a,y\n" + "".join(f"{k / 7},{k % 3}\n" for k in range(12))
+    assert "--loss hinge" in load(text).notes[0]
+    assert load(text, loss="squared").notes == ()
+
+
 def test_numbers_can_be_column_names(load):
     assert load("0,1,2\n5,6.5,7\n8,9,1\n").problem.feature_names == ("0", "1")
     assert load("400,402,kind\n5,6,a\n8,9,b\n1,2,a\n3,1,b\n").problem.feature_names == ("400", "402")
@@ -190,10 +203,14 @@ def test_rows_with_missing_values_go_only_on_request(load):
     assert "2 of 7 rows" in dataset.notes[0]
 
 
-def test_a_word_far_down_a_long_table_is_found(load):
-    rows = [f"{k % 97}.5,{k % 89},{k % 2}" for k in range(30_000)]
-    rows[29_000] = "1.5,oops,1"
-    with pytest.raises(InputError, match="line 29002, column 'b'"):
+@pytest.mark.parametrize(
+    "row", ["1.5,oops,u", "1.5,1_0,u", "1.5,nan,u", "1.5,,u", "1.5,1,U", "1.5,1", '1.5,1,"u']
+)
+@pytest.mark.parametrize("place", [900, 999])
+def test_a_fault_far_down_a_long_table_is_found(load, row, place):
+    rows = [f"{k % 97}.5,{k % 89},{'uv'[k % 2]}" for k in range(1000)]
+    rows[place] = row
+    with pytest.raises(InputError, match=f"line {place + 2}[,:]"):
         load("a,b,y\n" + "\n".join(rows))
 
 

@@ -1,0 +1,1 @@
+"""The example data, installed as `plmodels.data`."""
