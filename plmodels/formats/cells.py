@@ -5,14 +5,14 @@ The work goes by batches of rows and never column by column, so a wide table rea
 
 from collections import defaultdict
 from collections.abc import Iterable
-from functools import partial
 from itertools import chain, count
+from typing import Any
 from unicodedata import normalize
 
 import numpy as np
 
 from plmodels.formats.layout import parse_number
-from plmodels.formats.values import is_missing, to_number, to_numbers
+from plmodels.formats.values import is_missing, to_numbers
 from plmodels.losses import Floats
 
 
@@ -22,7 +22,6 @@ def tidy(word: str) -> str:
 
 class Cells:
     def __init__(self, width: int, mark: str | None) -> None:
-        """Without a decimal mark, text such as 1,234 is not guessed at."""
         self.count = 0
         self._mark = mark
         self._wordy = np.zeros(width, bool)
@@ -43,11 +42,11 @@ class Cells:
 
     def add_lines(self, lines: list[str], delimiter: str) -> bool:
         """Add rows at C speed, if each is one line with plain numbers wherever no word has been met."""
-        if self._mark != "." or delimiter == " " or lines[-1].count('"') % 2:
+        if self._mark == "," or delimiter == " " or lines[-1].count('"') % 2:
             return False
         wordy = self._wordy.nonzero()[0]
         distinct: defaultdict[str, int] = defaultdict(count().__next__)
-        converters = dict.fromkeys(wordy.tolist(), distinct.__getitem__)
+        converters: dict[Any, Any] = dict.fromkeys(wordy.tolist(), distinct.__getitem__)
         try:
             numbers = np.loadtxt(
                 lines, delimiter=delimiter, quotechar='"', comments=None, converters=converters, ndmin=2
@@ -70,8 +69,7 @@ class Cells:
         distinct: Iterable[str],
     ) -> None:
         """Settle the cells at (rows, columns), whose texts are `distinct` at `codes`."""
-        parse = partial(parse_number, mark=self._mark) if self._mark else to_number
-        values = np.array([parse(cell) for cell in distinct], float)
+        values = np.array([parse_number(cell, self._mark) for cell in distinct], float)
         words = np.array([tidy(cell) for cell in distinct], object)
         numbers[rows, columns] = values[codes]
         text = np.isnan(values)

@@ -13,9 +13,9 @@ from plmodels.formats.values import is_missing, mostly_numbers, narrowed, twin_l
 # Names that mark an identifier even when values repeat, and names that do so only when none does.
 _ID_NAME = re.compile(r"(?i:(.*[\W_])?(uu)?id|id[\W_].*|unnamed: \d+)|.*[a-z]I[Dd]")
 _SERIAL_NAME = re.compile(
-    r"#|n°|\.\.\.1|.*id|idx|index|key|name|identifier"
-    r"|(row|obs|observation|subject|patient|participant|sample|case|record|serial)([\W_]?(names?|index|code))?"
-    r"|(.*[\W_])?(no|nr|num|number)\.?",
+    r"#|n°|\.\.\.1|idx|index|key|name|identifier|(no|nr|num|number)\.?"
+    r"|(row|obs|observation|subject|patient|participant|respondent|sample|case|record|serial|customer|client"
+    r"|user|student|employee|account|order|item)[\W_]?(id|no|nr|num|number|names?|index|code)?\.?",
     re.IGNORECASE,
 )
 # A number in a form that is not read: money, a percentage, a ledger's minus, or the other decimal mark.
@@ -109,25 +109,27 @@ def identifiers(table: Table) -> list[int]:
         return [column for column in sorted({*named, *table.words}) if _is_identifier(table, column)]
 
 
-def counters(table: Table, columns: Sequence[int]) -> list[int]:
-    """Those columns that number the rows: time or rank, perhaps, but just as well an identifier."""
-    numbers, among = table.numbers, np.array(columns, np.intp)
+def check_counters(table: Table, columns: Sequence[int]) -> list[str]:
+    """Refuse a column that numbers the rows: it may be time or rank, but just as well an identifier.
+
+    Returns notes on the weaker cases: a tiny table, and a first column of rising whole numbers with gaps.
+    """
+    numbers, among, notes = table.numbers, np.array(columns, np.intp), []
     if len(numbers) < 3:
         return []
-    suspects = among[(numbers[1, among] == numbers[0, among] + 1) | (among == 0)]
-    values = np.sort(numbers[:, suspects], axis=0)
-    return suspects[(values[1:] == values[:-1] + 1).all(axis=0)].tolist()
-
-
-def counter_note(table: Table, column: int) -> str:
-    """Refuse a column that numbers the rows or, in a tiny table, say that it is fitted."""
-    name = repr(table.names[column])
-    if len(table.numbers) < _ROWS_TO_SUSPECT_COUNTING:
-        return f"Column {name} counts the rows, and is fitted. If it is an identifier, pass --ignore {name}."
-    raise InputError(
-        f"{table.source}: Column {name} counts the rows, like an identifier. "
-        f"Leave it out with --ignore {name}, or fit it with --keep {name}."
-    )
+    for column in among[(numbers[1, among] == numbers[0, among] + 1) | (among == 0)].tolist():
+        values, name = numbers[:, column], repr(table.names[column])
+        if not (np.isfinite(values) & (np.trunc(values) == values)).all():
+            continue
+        counts, long = (np.diff(np.sort(values)) == 1).all(), len(values) >= _ROWS_TO_SUSPECT_COUNTING
+        if counts and long:
+            raise InputError(
+                f"{table.source}: Column {name} counts the rows, like an identifier. "
+                f"Leave it out with --ignore {name}, or fit it with --keep {name}."
+            )
+        if counts or (long and column == 0 and (np.diff(values) > 0).all()):
+            notes.append(f"Column {name} is fitted. If it is an identifier, pass --ignore {name}.")
+    return notes
 
 
 def gaps(table: Table, columns: Sequence[int], literal: Collection[int] = ()) -> NDArray[np.bool_]:

@@ -9,7 +9,7 @@ import numpy as np
 
 from plmodels.errors import InputError
 from plmodels.formats.records import Record
-from plmodels.formats.values import to_number
+from plmodels.formats.values import is_missing, to_number
 
 _GROUP = "[ '’\u00a0\u202f{}]"
 _NUMBER = {
@@ -21,8 +21,13 @@ _NUMBER = {
 _CELLS_FOR_DECIMAL_MARK = 20_000
 
 
-def parse_number(cell: str, mark: str) -> float:
-    """A number as people write it, with thousands grouped or a true minus sign; otherwise NaN."""
+def parse_number(cell: str, mark: str | None) -> float:
+    """A number as people write it, with thousands grouped or a true minus sign; otherwise NaN.
+
+    Where the decimal mark is not known, a cell with a comma is not guessed at.
+    """
+    if mark is None:
+        return np.nan if "," in cell else parse_number(cell, ".")
     cell = cell.strip().replace("−", "-")
     if not _NUMBER[mark].fullmatch(cell):
         return np.nan
@@ -33,8 +38,8 @@ def _is_number(cell: str) -> bool:
     return not np.isnan(to_number(cell.replace(",", ".")))
 
 
-def decimal_mark(body: list[Record], delimiter: str, source: str) -> str:
-    """The mark that the cells show. 1,234 alone shows neither, nor does 1.234 among semicolons."""
+def decimal_mark(body: list[Record], delimiter: str, source: str) -> str | None:
+    """The mark that the cells show, if any. 1,234 alone shows neither, nor does 1.234 among semicolons."""
     votes: Counter[str] = Counter()
     unclear = None
     cells = ((line, cell) for line, row in body for cell in row if "," in cell or "." in cell)
@@ -51,7 +56,7 @@ def decimal_mark(body: list[Record], delimiter: str, source: str) -> str:
             f"{source}, line {unclear[0]}: {unclear[1]!r} may be a decimal or a number of thousands. "
             "Name the decimal mark with --decimal . or --decimal ,"
         )
-    return "," if votes[","] > votes["."] else "."
+    return max(".,", key=votes.__getitem__) if votes else None
 
 
 def trimmed(cells: list[str]) -> list[str]:
@@ -74,8 +79,8 @@ def header_index(head: list[Record]) -> int:
         names_below = (
             outranked
             and filled[index + 1] >= usual - 1
-            and not any(map(_is_number, below))
-            and any(map(_is_number, rows[-1]))
+            and not any(_is_number(cell) or (cell and is_missing(cell)) for cell in below)
+            and all(any(map(_is_number, later)) for later in rows[index + 2 : index + 5] or [[]])
         )
         if filled[index] >= max(usual - 1, min(usual, 2)) and not names_below:
             return index
@@ -99,3 +104,13 @@ def looks_like_data(names: list[str], body: list[Record]) -> bool:
         not _is_number(names[-1]) and names[-1] not in labels and 2 * len(set(labels)) <= len(labels)
     )
     return not named_labels
+
+
+def has_row_names(names: list[str], body: list[Record], delimiter: str) -> bool:
+    """Whether every row starts with a name that the header skips, as R writes them."""
+    firsts = {cells[0] for _, cells in body}
+    one_longer = all(len(cells) == len(names) + 1 for _, cells in body)
+    if len(names) < 2 or len(body) < 2 or not one_longer or len(firsts) < len(body):
+        return False
+    split_decimals = delimiter == "," and any(map(_is_number, firsts))  # 1,5 also makes a row one longer
+    return any(cells[-1].strip() for _, cells in body) and not split_decimals

@@ -57,7 +57,7 @@ def _coded_classes_note(problem: Problem) -> list[str]:
     if problem.classes is not None or problem.y.dtype.kind != "i":
         return []
     count = len(np.unique(problem.y))
-    if count > min(_FEW_CLASSES, len(problem.y) // 3):
+    if not 2 < count <= min(_FEW_CLASSES, len(problem.y) // 3):
         return []
     return [f"The response's {count} values are fitted as numbers. If they are classes, pass --loss hinge."]
 

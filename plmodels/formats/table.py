@@ -102,7 +102,9 @@ def _add_records(
     return lines
 
 
-def _header(head: list[Record], header_line: int | None, source: str) -> tuple[list[str], list[Record]]:
+def _header(
+    head: list[Record], header_line: int | None, delimiter: str, source: str
+) -> tuple[list[str], list[Record]]:
     """The names, and the first rows of data."""
     if header_line == 0:
         width = max(len(layout.trimmed(record.cells)) for record in head)
@@ -114,13 +116,7 @@ def _header(head: list[Record], header_line: int | None, source: str) -> tuple[l
             f"{source}, line {head[index].line}: This looks like data, not column names. If the table has no "
             f"header, pass --header-line 0; if this is the header, pass --header-line {head[index].line}."
         )
-    one_longer = all(len(cells) == len(names) + 1 for _, cells in body) and any(
-        row[-1].strip() for _, row in body
-    )
-    first_cells = {cells[0] for _, cells in body}
-    if len(names) > 1 and one_longer and len(first_cells) == len(body) > 1:  # as R writes row names
-        names = ["", *names]
-    return names, body
+    return ["", *names] if layout.has_row_names(names, body, delimiter) else names, body
 
 
 def _named(table: Table) -> Table:
@@ -179,19 +175,17 @@ def read_table(
     text = None if workbook else DelimitedText(path)
     records: Iterator[Record] = text.records() if text else sheet_records(path, sheet)
     records = (record for record in records if record.line >= (header_line or 0))
-    head = head_of(records)
-    names, body = _header(head, header_line, source) if head else ([], [])
+    head, delimiter = head_of(records), text.delimiter if text else ""
+    names, body = _header(head, header_line, delimiter, source) if head else ([], [])
     if not body:
         raise InputError(f"{source} has no rows of data.")
 
-    cells = Cells(
-        len(names), (decimal or layout.decimal_mark(body, text.delimiter, source)) if text else None
-    )
+    cells = Cells(len(names), (decimal or layout.decimal_mark(body, delimiter, source)) if text else None)
     lines = _add_records(cells, body, len(names), source, workbook)
     if text and (following := next(records, None)):
         rest = text.lines_from(following.line)
         limits.check_size(source, cells.count + len(rest) - rest.count(""), len(names))
-        if cells.add_lines(rest, text.delimiter):
+        if cells.add_lines(rest, delimiter):
             lines.append(np.arange(len(rest)) + following.line)
             records = iter(())
         else:

@@ -70,8 +70,7 @@ def table_fields(
 
     notes = _left_out_note(table, identifiers, "it looks like an identifier. To fit it, pass --keep.")
     notes += _left_out_note(table, empty, "it is empty.")
-    counters = [column for column in columns.counters(table, inputs) if column not in kept | literal]
-    notes += [columns.counter_note(table, column) for column in counters]
+    notes += columns.check_counters(table, sorted(set(inputs) - kept - literal))
     categories = [column for column in inputs if column in table.words or column in literal]
     for column in table.words.keys() & weights:
         raise columns.not_a_number(table, column)

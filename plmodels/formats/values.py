@@ -47,7 +47,8 @@ def narrowed(numbers: Floats) -> np.ndarray:
 
 def mostly_numbers(numbers: Floats, words: Sequence[str]) -> bool:
     """Whether the words look like slips among numbers, and not like categories."""
-    return len(numbers) >= len(words) or len(np.unique(numbers)) >= max(3, len(set(words)))
+    varied = len(np.unique(numbers)) >= max(3, len(set(words)))
+    return len(numbers) >= len(words) or varied or bool((np.trunc(numbers) != numbers).any())
 
 
 def twin_labels(labels: Iterable[str]) -> tuple[str, str] | None:

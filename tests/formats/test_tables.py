@@ -115,7 +115,14 @@ def test_an_identifier_names_the_rows_and_is_not_fitted(load, name, cells):
 
 
 def test_row_names_as_r_writes_them(load):
-    assert_clean(load(with_column("", "12345")[1:]))
+    assert_clean(load(with_column("", "12345")[1:].replace(",", "\t")))
+    assert_clean(load(with_column("", "vwxyz")[1:]))
+
+
+def test_measurements_are_not_taken_for_identifiers(load):
+    dataset = load("acid,copy_number,y\n" + "".join(f"{k * k + 5},{70 - 3 * k},{k % 2}\n" for k in range(12)))
+    assert dataset.problem.feature_names == ("acid", "copy_number")
+    assert "'acid' is fitted" in dataset.notes[0]
 
 
 def test_python_users_are_warned_of_a_column_left_out(tmp_path):
@@ -158,6 +165,9 @@ def test_a_column_that_counts_the_rows_needs_a_decision(load):
         ("a;y\n1,234;1\n5,678;2\n", "line 2: '1,234' may be a decimal or a number of thousands"),
         ("a;y\n1.234;1\n5.678;2\n", "--decimal"),
         ("a,id\n0.5,7\n0.7,9\n0.1,4\n", "The last column, 'id', looks like an identifier"),
+        ("a,b,y\n1,2,5,3\n4,5,1,6\n", "line 2: This row has 4 cell(s)"),
+        ("a,y\nlow,1\nlow,2\nlow,3\n0.5,4\n", "line 2, column 'a': 'low' is not a number"),
+        ("a;y\n" + "0;1\n" * 200 + "1,234;2\n", "line 202, column 'a': '1,234' is not a number"),
         ("y\n1\n2\n", "no column to use as a feature"),
         (LINES[0], "no rows of data"),
         ("", "no rows of data"),
