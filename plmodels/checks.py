@@ -97,7 +97,7 @@ def response(y: Any, n: int) -> np.ndarray:
         missing = ~(np.abs(values, dtype=float) < LARGEST_VALUE)
     if missing.any():
         raise InputError(
-            f"y has {missing.sum()} missing or infinite value(s); the first is in row {missing.argmax() + 1}.",
+            f"y has {missing.sum()} missing or infinite value(s), first in row {missing.argmax() + 1}.",
             "y",
         )
     if values.dtype.kind not in "biufUS":

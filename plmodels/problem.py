@@ -70,10 +70,12 @@ class Problem:
         y = checks.response(self.y, n)
         weight = checks.weights(self.weight, n)
         loss = choose("loss", self.loss, ("auto", *LOSSES))
+        if loss == "auto":
+            loss = "hinge" if str(self.penalty).lower() == "supnorm" else guess_loss(y[weight > 0])
         self._set(
             X=X,
             y=y,
-            loss=guess_loss(y[weight > 0]) if loss == "auto" else loss,
+            loss=loss,
             weight=weight,
             feature_names=names,
             obs_names=checks.names("obs_names", self.obs_names, n, ""),
@@ -210,7 +212,7 @@ class Problem:
     def evaluate(self, coef: Floats, intercept: float | Floats) -> tuple[float, float, float]:
         """(objective, mean loss, Σ factor × penalty) of coefficients in the user's units."""
         sample = self.sample
-        used = (coef.any(axis=0) if coef.ndim == 2 else coef).nonzero()[0]
+        used = (np.abs(coef).sum(axis=0) if coef.ndim == 2 else coef).nonzero()[0]
         coef = coef[..., used]
         scores = sample.X[:, used] @ coef.T + intercept
         loss = float(sample.share @ loss_values(self.loss, sample.y, scores, self.quantile))
@@ -228,5 +230,5 @@ class Problem:
         sample = self.sample
         if sample.classes is not None:
             return 1.0
-        constant = np.full(len(sample.y), sample.share @ sample.y if self.intercept else 0.0)
+        constant = np.full(len(sample.y), sample.mean_response if self.intercept else 0.0)
         return float(sample.share @ loss_values(self.loss, sample.y, constant, self.quantile)) or 1.0

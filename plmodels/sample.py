@@ -9,6 +9,8 @@ from plmodels.errors import InputError
 from plmodels.losses import Floats
 
 _BLOCK_CELLS = 1 << 16
+# A response of 0, 1, 2, … or 1, 2, 3, … is taken for class codes if it has few values and many rows.
+_MOST_CODES, _ROWS_A_CODE = 10, 10
 
 
 class Sample(NamedTuple):
@@ -20,14 +22,24 @@ class Sample(NamedTuple):
     center: Floats  # 0 unless standardised with an intercept
     scale: Floats  # 1 unless standardised
 
+    @property
+    def mean_response(self) -> float:
+        """Exact for a constant response."""
+        return float(self.y[0] + self.share @ (self.y - self.y[0]))
+
     def standardized(self) -> Floats:
         """The columns that w multiplies."""
         return (self.X - self.center) / self.scale
 
 
 def guess_loss(y: np.ndarray) -> str:
-    """Hinge for text or two distinct values; squared for other numbers."""
-    return "hinge" if y.dtype.kind not in "iuf" or len(np.unique(y)) == 2 else "squared"
+    """Hinge for text, two distinct values, or class codes; squared for other numbers."""
+    if y.dtype.kind not in "iuf":
+        return "hinge"
+    levels = np.unique(y)
+    few = len(levels) <= min(_MOST_CODES, len(y) // _ROWS_A_CODE)
+    codes = few and levels[0] in (0, 1) and len(levels) > 2 and (np.diff(levels) == 1).all()
+    return "hinge" if codes or len(levels) == 2 else "squared"
 
 
 def moments(X: Floats, share: Floats) -> tuple[Floats, Floats]:

@@ -1,6 +1,7 @@
 """What a route claims (`Candidate`), the check that every claim passes (`verify`), and the result."""
 
 from dataclasses import dataclass, field
+from itertools import compress
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
@@ -71,11 +72,11 @@ class Solution:
     @property
     def support(self) -> np.ndarray:
         """True for each feature with a nonzero coefficient."""
-        return (np.abs(np.atleast_2d(self.coef)) > 0).any(axis=0)
+        return np.abs(np.atleast_2d(self.coef)).sum(axis=0) > 0
 
     @property
     def selected(self) -> list[str]:
-        return [self.problem.feature_names[j] for j in self.support.nonzero()[0]]
+        return list(compress(self.problem.feature_names, self.support))
 
     def decision_function(self, X: Any) -> Floats:
         """b + X·coef, for rows with the problem's columns in the problem's order."""
@@ -151,8 +152,8 @@ def _broken_rule(problem: Problem, w: Floats, b: float | Floats, penalty: float)
 def _binding_m(problem: Problem, w: Floats) -> tuple[str, ...]:
     if problem.big_m is None:
         return ()
-    at_limit = (np.abs(np.atleast_2d(w)) >= problem.big_m * (1 - _FEASIBILITY)).any(axis=0)
-    names = ", ".join(problem.feature_names[j] for j in at_limit.nonzero()[0])
+    at_limit = np.abs(np.atleast_2d(w)).max(axis=0) >= problem.big_m * (1 - _FEASIBILITY)
+    names = ", ".join(compress(problem.feature_names, at_limit))
     return (f"M = {problem.big_m:g} binds for {names}: a larger M may give a better fit.",) if names else ()
 
 

@@ -73,7 +73,7 @@ def _infeasible(problem: Problem) -> bool:
     if not problem.bounded:
         return False
     lower, upper = problem.box
-    forced = np.count_nonzero((lower > 0) | (upper < 0))
+    forced = int(np.count_nonzero((lower > 0) | (upper < 0)))
     return bool((lower > upper).any()) or (problem.max_features is not None and forced > problem.max_features)
 
 

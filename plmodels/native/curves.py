@@ -17,6 +17,8 @@ from plmodels.native.jit import HUGE, inline, kernel
 
 # As the upper end of an interval of magnitudes: the feature must be zero.
 EXCLUDED = -1.0
+# The rows of an array that holds one curve a column.
+CONSTANT, TAIL, HEIGHT, BEND, FLAT = range(5)
 
 
 class Curve(NamedTuple):
@@ -60,6 +62,18 @@ def slope(curve: Curve, m: float) -> float:
 
 
 @inline
+def minimizer(curve: Curve, curvature: float, drive: float) -> float:
+    """The m ≥ 0 that minimises the convex function curvature·m² − 2·drive·m + curve(m)."""
+    first = 0.5 * slope(curve, 0.0)
+    at_bend, at_flat = first + curvature * curve.bend, 0.5 * curve.tail + curvature * curve.flat
+    if drive <= at_bend:
+        return max(drive - first, 0.0) / curvature
+    if drive >= at_flat:
+        return (drive - 0.5 * curve.tail) / curvature
+    return curve.bend + (curve.flat - curve.bend) * (drive - at_bend) / (at_flat - at_bend)
+
+
+@inline
 def line(constant: float, rate: float) -> Curve:
     return Curve(constant, rate, 0.0, 0.0, 0.0)
 
@@ -80,10 +94,10 @@ def _below_everywhere(penalty: Curve, curvature: float) -> Curve:
 
 @kernel
 def below(penalty: Curve, low: float, high: float, curvature: float) -> Curve:
-    """A curve under the penalty on [low, high], equal to it at both ends, and convex once curvature·m² is added.
+    """A curve under the penalty on [low, high] that is convex once curvature·m² is added.
 
-    Outside the interval it lies on or above the penalty, so a relaxation need not enforce the interval.
-    With low = high it is the tangent.
+    It meets the penalty at both ends. Outside them it lies on or above it, so a relaxation need not enforce
+    the interval. With low = high it is the tangent.
     """
     if high == EXCLUDED:
         return line(0.0, HUGE)

@@ -14,9 +14,10 @@ import numba
 import numpy as np
 import platformdirs
 from numba.core import event
+from numba.extending import register_jitable
 
 # Kernels never allocate, so they run without reference counts, which would cost more than a small pivot.
-OPTIONS: dict[str, Any] = {
+OPTIONS: Any = {
     "_nrt": False,
     "error_model": "numpy",
     "fastmath": {"reassoc", "contract", "nsz"},
@@ -28,12 +29,17 @@ HUGE = 1e150
 
 def kernel(function: Callable[..., Any]) -> Any:
     """Compile a function that only other kernels call."""
-    return numba.njit(no_cpython_wrapper=True, **OPTIONS)(function)
+    return register_jitable(**OPTIONS)(function)
 
 
 def inline(function: Callable[..., Any]) -> Any:
     """Compile a function so small that a call would cost more than its body."""
-    return numba.njit(no_cpython_wrapper=True, forceinline=True, **OPTIONS)(function)
+    return register_jitable(forceinline=True, **OPTIONS)(function)
+
+
+def pasted(function: Callable[..., Any]) -> Any:
+    """Paste a function into its callers: each compiled caller of a solver would compile it whole again."""
+    return numba.njit(inline="always", **OPTIONS)(function)
 
 
 @cache
@@ -62,7 +68,7 @@ class _Compiler(event.Listener):
         if self.depth == 0:
             self.since = time.monotonic()
         self.depth += 1
-        if not self.said and started.data["dispatcher"].py_func.__module__.startswith(__package__):
+        if not self.said and str(started.data["dispatcher"].py_func.__module__).startswith(__package__):
             self.said = True
             kept = "the result is kept" if _cache_folder() else "set NUMBA_CACHE_DIR to keep the result"
             print(f"Compiling the native engine for this machine (under 30 s; {kept}).", file=sys.stderr)

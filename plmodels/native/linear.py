@@ -11,7 +11,7 @@ import numpy as np
 
 from plmodels.native import curves, state, tableau
 from plmodels.native.curves import Curve
-from plmodels.native.jit import HUGE, add_multiple, copy, dot, fill, inline, kernel, shortlist
+from plmodels.native.jit import HUGE, add_multiple, copy, dot, fill, inline, kernel, pasted, shortlist
 from plmodels.native.scaling import LinearData
 from plmodels.native.state import FAILED, UNFINISHED, Basis, Fit
 from plmodels.native.tableau import Tableau
@@ -19,7 +19,7 @@ from plmodels.native.tableau import Tableau
 _BATCH = 24  # variables admitted at a time
 _MOST_AT_BOUNDS = 2000
 _DRIFT = 1000.0  # times the rounding level: a larger dual error means that the tableau has decayed
-_OVERSHOOT = 1.6
+_OVERSHOOT = 1.3
 
 
 class Linear(NamedTuple):
@@ -41,7 +41,7 @@ class Linear(NamedTuple):
 def new_linear(data: LinearData) -> Linear:
     features, (atoms, classes), rows = len(data.columns), data.atoms.shape, len(data.target)
     bounded = bool(data.lower.max() > -HUGE or data.upper.min() < HUGE)
-    forced = np.count_nonzero((data.lower > 0) | (data.upper < 0))
+    forced = int(np.count_nonzero((data.lower > 0) | (data.upper < 0)))
     slots = min(features * atoms, rows + 2 * _BATCH + forced + bounded * _MOST_AT_BOUNDS)
     tab = tableau.new_tableau(rows, slots, bounded)
     tab.up[:rows], tab.down[:rows] = data.up, data.down
@@ -52,6 +52,11 @@ def new_linear(data: LinearData) -> Linear:
     return Linear(
         data, tab, tab.basis, state.new_fit(features - 1), constant, up, down, reach, *scratch, *waiting
     )
+
+
+def forget_reach(lp: Linear) -> None:
+    """Go back to the user's bounds: tightened ones hold for one λ only."""
+    lp.reach[:] = lp.data.upper, -lp.data.lower
 
 
 @inline
@@ -79,6 +84,11 @@ def restrict(lp: Linear, j: int, penalty: Curve, low: float, high: float) -> Non
 def charged(lp: Linear, j: int) -> float:
     value = lp.fit.value[j]
     return lp.constant[j] + value * (lp.up[j] if value > 0 else lp.down[j])
+
+
+@inline
+def steepest(lp: Linear, j: int) -> float:
+    return max(lp.up[j], -lp.down[j])
 
 
 @inline
@@ -256,17 +266,17 @@ def _publish(lp: Linear) -> None:
             looseness = 1e-12
             for c in range(lp.basis.shape[0]):
                 looseness += table[c, term] ** 2 * (tab.held[c] < tab.rows)
-            state.note(fit, j, value if len(lp.by_class) == 1 else abs(value), abs(value) / looseness**0.25)
+            state.note(fit, j, value if len(lp.by_class) == 1 else abs(value), abs(value) / looseness**0.2)
     fit.state.loss = dot(tab.slope, tab.value, tab.rows)
 
 
-@inline
+@pasted
 def _minimize(lp: Linear, goal: float) -> float:
     """The minimum without constants, or a bound of at least `goal`."""
     run, stages = lp.fit.state, 0
     allowance = 1000 + 50 * len(lp.tab.value)  # pivots; a healthy solve needs a small share of them
     while allowance > 0:
-        exact = _raise_slopes(lp, goal + 1e-8 - _primal(lp) if stages < 3 else HUGE)
+        exact = _raise_slopes(lp, goal + 1e-8 - _primal(lp) if stages < 6 else HUGE)
         stages += 1
         cost = (lp.basis.shape[0] + 6) * (lp.basis.shape[1] + 30)
         most = int(min(max(run.deadline - run.work, 0.0) / cost + 20, allowance))
@@ -315,6 +325,8 @@ def optimize(lp: Linear, cutoff: float, patient: bool) -> float:
         run.solved = False
     if run.dual + constant < cutoff:
         _publish(lp)
+    else:
+        run.solved = False  # so that a later call, with a higher cutoff, publishes
     return run.dual if run.dual <= UNFINISHED else run.dual + constant
 
 

@@ -9,13 +9,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from plmodels.native import incumbent, state
+from plmodels.native import curves, incumbent, state
 from plmodels.native.curves import EXCLUDED
 from plmodels.native.incumbent import Incumbent
-from plmodels.native.jit import HUGE, entry, inline, kernel, record, shortlist
+from plmodels.native.jit import HUGE, entry, inline, kernel, pasted, record, shortlist
 from plmodels.native.relaxation import Relaxation, optimize, pull
 from plmodels.native.scaling import Penalty
-from plmodels.native.state import FAILED, UNFINISHED
+from plmodels.native.state import FAILED, UNFINISHED, WORK_PER_SECOND
 
 _ARENA_CELLS = 1 << 22
 _POOL = 64  # features, besides those in use, that moves may bring in
@@ -58,7 +58,7 @@ def _touch(relaxation: Relaxation, penalty: Penalty, j: int, anchor: float) -> N
     incumbent.confine(relaxation, penalty, j, max(anchor, 0.0), EXCLUDED if shut_out else anchor)
 
 
-@kernel
+@pasted
 def _evaluate(relaxation: Relaxation, penalty: Penalty, best: Incumbent, cutoff: float) -> float:
     bound = optimize(relaxation, cutoff, True)
     return incumbent.offer(best, penalty, relaxation) if FAILED < bound < cutoff else HUGE
@@ -81,12 +81,12 @@ def _reanchor(walk: Walk, relaxation: Relaxation, penalty: Penalty) -> None:
 @inline
 def _paid(walk: Walk, penalty: Penalty, j: int) -> bool:
     """Whether feature j is past the steep first piece of its penalty, or takes one of max_features."""
-    return walk.anchor[j] > (0.0 if penalty.cap < len(walk.anchor) else penalty.curves[3, j])
+    return walk.anchor[j] > (0.0 if penalty.cap < len(walk.anchor) else penalty.curves[curves.BEND, j])
 
 
 @inline
 def _draw_pool(walk: Walk, relaxation: Relaxation, penalty: Penalty) -> None:
-    """Keep the features in use and the most promising others; shut the rest out, which spares their pricing."""
+    """Keep the features in use and the most promising others. Shutting the rest out spares their pricing."""
     run, count = walk.state, 0
     run.pooled = 0
     for j in range(len(walk.anchor)):
@@ -102,7 +102,7 @@ def _draw_pool(walk: Walk, relaxation: Relaxation, penalty: Penalty) -> None:
         _touch(relaxation, penalty, walk.candidates[place], 0.0)
 
 
-@inline
+@pasted
 def _try_additions(
     walk: Walk, relaxation: Relaxation, penalty: Penalty, best: Incumbent, tries: int
 ) -> float:
@@ -115,7 +115,7 @@ def _try_additions(
             count = shortlist(walk.candidates, walk.pulls, count, tries, j, promise)
     for place in range(count):
         j = walk.candidates[place]
-        _touch(relaxation, penalty, j, 2.0 * penalty.curves[4, j] + 1.0)
+        _touch(relaxation, penalty, j, 2.0 * penalty.curves[curves.FLAT, j] + 1.0)
         objective = _evaluate(relaxation, penalty, best, walk.state.objective)
         if _improves(objective, walk):
             return objective
@@ -123,7 +123,7 @@ def _try_additions(
     return HUGE
 
 
-@inline
+@pasted
 def _move(walk: Walk, relaxation: Relaxation, penalty: Penalty, best: Incumbent, removed: int) -> None:
     """Try removing a feature (none if −1), then adding another. Keep the first improvement."""
     run = walk.state
@@ -148,7 +148,7 @@ def improve(
 ) -> float:
     """Walk down from the anchors until nothing helps or `work` is spent. Returns the work done."""
     run, meter = walk.state, relaxation.fit.state
-    started, meter.deadline = meter.work, meter.work + 2.0 * work
+    started, meter.deadline = meter.work, meter.work + work + 0.2 * WORK_PER_SECOND
     while run.stage != FINISHED and meter.work < started + work:
         if run.stage == NEW:
             best.score.objective = incumbent.objective(penalty, best.score.loss, best.size)

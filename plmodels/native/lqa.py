@@ -22,7 +22,7 @@ _SMALLEST_RIDGE = 1e-9
 _MOST_STEPS = 500
 
 
-def _weighted_ridge(columns: Floats, weight: Floats, target: Floats, ridge: Floats) -> Floats:
+def _weighted_ridge(columns: Floats, weight: Floats, target: Floats, ridge: Floats) -> np.ndarray:
     """Minimise Σ weight (target − v·columns)² + Σ ridge v², by the smaller of the two linear systems."""
     features, n = columns.shape
     if features <= n:

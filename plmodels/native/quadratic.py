@@ -12,15 +12,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from plmodels.native import curves, state
+from plmodels.native import curves, gram, state
 from plmodels.native.curves import Curve
-from plmodels.native.jit import HUGE, add_multiple, copy, dot, fill, inline, kernel, shortlist
+from plmodels.native.jit import HUGE, add_multiple, copy, dot, fill, inline, kernel, pasted, shortlist
 from plmodels.native.scaling import QuadraticData
 from plmodels.native.state import FAILED, UNFINISHED, Basis, Fit
 
-_BATCH = 16
-_CACHE_CELLS = 1 << 22
-_MOST_FREE = 4000
+_BATCH = 48
+_OVERSHOOT = 1.3
 # A dependent feature gets this pivot, which turns the Newton step into a ray along the dependence.
 _SMALLEST_PIVOT = 1e-14
 
@@ -30,6 +29,7 @@ class Quadratic(NamedTuple):
     basis: Basis  # shape: (k, k)
     fit: Fit
     curves: np.ndarray
+    threshold: np.ndarray  # each curve's slope at zero
     value: np.ndarray
     sign: np.ndarray  # ±1 for a free feature, otherwise 0
     free: np.ndarray
@@ -38,32 +38,32 @@ class Quadratic(NamedTuple):
     push: np.ndarray  # by place: minus half the objective's gradient
     step: np.ndarray
     gradient: np.ndarray  # half the loss's gradient, Gv − moment
-    gram: np.ndarray  # rows of G, computed when first needed
-    row_of: np.ndarray  # 1 + the row of `gram` that a feature owns; the last entry counts rows in use
     entering: np.ndarray
     violation: np.ndarray
 
 
 def new_quadratic(data: QuadraticData) -> Quadratic:
-    p, n = data.columns.shape
-    room = min(p, max(n + 2 * _BATCH, _MOST_FREE))
+    p, room = len(data.moment), len(data.gram.rows)
     basis, (value, sign, free, piece, sag) = state.new_basis(room, room, [p, p, room, room, room])
     value[:] = np.clip(0.0, data.lower, data.upper)
-    if len(data.gram):
-        gram, row_of = data.gram, np.arange(1, p + 2)
-    else:
-        gram, row_of = np.empty((min(p, room + np.count_nonzero(value)), p)), np.zeros(p + 1, np.int64)
     places = (free.view(np.int64), piece.view(np.int64), sag, np.zeros(room), np.zeros(room))
-    rest = (np.zeros(p), gram, row_of, np.zeros(_BATCH, np.int64), np.zeros(_BATCH))
-    return Quadratic(data, basis, state.new_fit(p), np.zeros((5, p)), value, sign, *places, *rest)
+    rest = (np.zeros(p), np.zeros(_BATCH, np.int64), np.zeros(_BATCH))
+    return Quadratic(
+        data, basis, state.new_fit(p), np.zeros((5, p)), np.zeros(p), value, sign, *places, *rest
+    )
 
 
 @kernel
 def restrict(qp: Quadratic, j: int, penalty: Curve, low: float, high: float) -> None:
     curve = curves.below(penalty, low, high, qp.data.curvature[j])
+    reach = max(qp.data.upper[j], -qp.data.lower[j])
+    # The user's bound gives a stronger envelope if it comes before the point where the envelope is exact.
+    if high >= HUGE and low < reach and reach * reach * qp.data.curvature[j] < penalty.height:
+        curve = curves.below(penalty, low, reach, qp.data.curvature[j])
     if curve[1:] != curves.load(qp.curves, j)[1:]:
         qp.fit.state.solved = False
     curves.store(qp.curves, j, curve)
+    qp.threshold[j] = curves.slope(curve, 0.0)
 
 
 @inline
@@ -72,35 +72,13 @@ def charged(qp: Quadratic, j: int) -> float:
 
 
 @inline
-def pull(qp: Quadratic, j: int) -> float:
-    return max(-qp.gradient[j] * (qp.data.upper[j] > 0), qp.gradient[j] * (qp.data.lower[j] < 0))
-
-
-@kernel
-def _compute_row(qp: Quadratic, j: int) -> None:
-    """Fill a row of the cache for feature j, in place of an idle feature's once the cache is large."""
-    p, n = qp.data.columns.shape
-    row = qp.row_of[p]
-    if row * p >= _CACHE_CELLS or row == len(qp.gram):
-        for offset in range(1, p):
-            idle = (j + offset) % p
-            if qp.row_of[idle] > 0 and qp.value[idle] == 0.0 and qp.sign[idle] == 0.0:
-                row, qp.row_of[idle] = qp.row_of[idle] - 1, 0
-                break
-    if row == len(qp.gram):
-        return
-    qp.row_of[p], qp.row_of[j] = max(qp.row_of[p], row + 1), row + 1
-    for other in range(p):
-        qp.gram[row, other] = dot(qp.data.columns[j], qp.data.columns[other], n)
-    qp.gram[row, j] = qp.data.diagonal[j]
-    qp.fit.state.work += p * (n + 30)
+def steepest(qp: Quadratic, j: int) -> float:
+    return qp.threshold[j]
 
 
 @inline
-def _entry(qp: Quadratic, i: int, j: int) -> float:
-    if qp.row_of[i] > 0:
-        return qp.gram[qp.row_of[i] - 1, j]
-    return dot(qp.data.columns[i], qp.data.columns[j], qp.data.columns.shape[1])
+def pull(qp: Quadratic, j: int) -> float:
+    return max(-qp.gradient[j] * (qp.data.upper[j] > 0), qp.gradient[j] * (qp.data.lower[j] < 0))
 
 
 @inline
@@ -125,12 +103,12 @@ def _sag(curve: Curve, piece: int) -> float:
 def _release(qp: Quadratic, j: int, sign: float, piece: int, push: float) -> None:
     table, k, column = qp.basis.table, qp.basis.shape[0], qp.step
     for place in range(k):
-        column[place] = _entry(qp, qp.free[place], j)
+        column[place] = gram.entry(qp.data.gram, qp.free[place], j)
     _solve_transposed(table, column, k)
     for place in range(k):
         table[place, k] = column[place]
     qp.sag[k] = _sag(curves.load(qp.curves, j), piece)
-    pivot = qp.data.diagonal[j] - qp.sag[k] - dot(column, column, k)
+    pivot = qp.data.gram.diagonal[j] - qp.sag[k] - dot(column, column, k)
     table[k, k] = math.sqrt(max(pivot, _SMALLEST_PIVOT))
     qp.free[k], qp.piece[k], qp.push[k], qp.sign[j] = j, piece, push, sign
     qp.basis.shape[0] = qp.basis.shape[1] = k + 1
@@ -172,7 +150,7 @@ def _adopt_curves(qp: Quadratic) -> None:
             if curve.tail < HUGE:
                 _release(qp, j, sign, piece, 0.0)
     for j in range(len(qp.value)):
-        if qp.curves[1, j] >= HUGE:
+        if qp.curves[curves.TAIL, j] >= HUGE:
             qp.value[j] = 0.0
 
 
@@ -180,16 +158,18 @@ def _adopt_curves(qp: Quadratic) -> None:
 def _renew_gradient(qp: Quadratic) -> float:
     """Recompute the gradient from G and publish the point. Returns Σ|v|, or −1 if the cache is full."""
     p, fit, length = len(qp.value), qp.fit, 0.0
+    cache = qp.data.gram
+    if not cache.complete:
+        work = gram.fetch(cache, qp.value, qp.gradient)
+        if work < 0:
+            return -1.0
+        fit.state.work += work
     state.clear(fit)
     for j in range(p):
         qp.gradient[j] = -qp.data.moment[j]
     for j in range(p):
         if qp.value[j] != 0.0:
-            if qp.row_of[j] == 0:
-                _compute_row(qp, j)
-            if qp.row_of[j] == 0:
-                return -1.0
-            add_multiple(qp.gradient, qp.value[j], qp.gram[qp.row_of[j] - 1], p)
+            add_multiple(qp.gradient, qp.value[j], cache.rows[cache.row_of[j]], p)
             state.note(fit, j, qp.value[j], abs(qp.value[j]) * qp.data.distinctness[j])
             length += abs(qp.value[j])
     fit.state.loss = qp.data.total + dot(qp.value, qp.gradient, p) - dot(qp.value, qp.data.moment, p)
@@ -206,6 +186,38 @@ def _departure(qp: Quadratic, j: int) -> tuple[float, float]:
     push = -(gradient + sign * rate)
     blocked = value >= qp.data.upper[j] if push > 0 else value <= qp.data.lower[j]
     return (0.0 if blocked or (value == 0.0 and push * sign <= 0) else push), sign
+
+
+@inline
+def _possible_gain(qp: Quadratic, j: int) -> float:
+    """The most that moving feature j can save, given that the loss curves up by at least its `curvature`."""
+    curve, curvature = curves.load(qp.curves, j), qp.data.curvature[j]
+    value, gradient = qp.value[j], qp.gradient[j]
+    drive = curvature * value - gradient
+    best = np.sign(drive) * curves.minimizer(curve, curvature, abs(drive))
+    best = min(max(best, qp.data.lower[j]), qp.data.upper[j])
+    change = (best - value) * (2.0 * gradient + curvature * (best - value))
+    return curves.value(curve, abs(value)) - curves.value(curve, abs(best)) - change
+
+
+@inline
+def _survey(qp: Quadratic, tolerance: float) -> tuple[int, float, float]:
+    """(features that want to move, the largest push on a free one, the most that all moves could save)."""
+    count, worst, gain = 0, 0.0, 0.0
+    for place in range(qp.basis.shape[0]):
+        j = qp.free[place]
+        rate = curves.slope(curves.load(qp.curves, j), abs(qp.value[j]))
+        qp.push[place] = -(qp.gradient[j] + 0.5 * qp.sign[j] * rate)
+        worst = max(worst, abs(qp.push[place]))
+    for j in range(len(qp.value)):
+        if qp.value[j] == 0.0 and 2.0 * abs(qp.gradient[j]) <= qp.threshold[j]:
+            continue
+        gain += _possible_gain(qp, j) if qp.data.curvature[j] > 0.0 else HUGE
+        if qp.sign[j] == 0.0 and worst <= tolerance:
+            push = abs(_departure(qp, j)[0])
+            if push > 2.0 * tolerance:
+                count = shortlist(qp.entering, qp.violation, count, _BATCH, j, push)
+    return count, worst, gain
 
 
 @inline
@@ -254,31 +266,48 @@ def _newton(qp: Quadratic) -> bool:
 
 
 @inline
-def _minimize(qp: Quadratic) -> float:
-    """The minimum without constants, less what rounding could hide."""
+def _primal(qp: Quadratic, skipped: int) -> float:
+    """The objective at the published point, without constants or one feature's charge."""
+    total = qp.fit.state.loss
+    for place in range(qp.fit.state.active):
+        j = qp.fit.active[place]
+        total += charged(qp, j) - qp.curves[curves.CONSTANT, j] if j != skipped else 0.0
+    return total
+
+
+@inline
+def _dearest_line(qp: Quadratic, least: float) -> int:
+    """The free feature whose straight curve charges most, if that is above `least`; otherwise −1."""
+    dearest = -1
+    for place in range(qp.basis.shape[0]):
+        j = qp.free[place]
+        charge = qp.curves[curves.TAIL, j] * abs(qp.value[j])
+        if qp.curves[curves.HEIGHT, j] == 0.0 and charge > least:
+            dearest, least = j, charge
+    return dearest
+
+
+@inline
+def _set_tail(qp: Quadratic, j: int, tail: float) -> None:
+    qp.curves[curves.TAIL, j] = qp.threshold[j] = tail
+
+
+@pasted
+def _minimize(qp: Quadratic, goal: float) -> float:
+    """The minimum without constants, less what rounding could hide; or a bound of at least `goal`."""
     run, stalls = qp.fit.state, 0
     for turn in range(200 + 20 * len(qp.free)):
         length = _renew_gradient(qp)
         if not 0.0 <= length < HUGE or stalls > 8:
             return FAILED
-        tolerance, worst, count = 1e-12 * (1.0 + length), 0.0, 0
-        for place in range(qp.basis.shape[0]):
-            j = qp.free[place]
-            rate = curves.slope(curves.load(qp.curves, j), abs(qp.value[j]))
-            qp.push[place] = -(qp.gradient[j] + 0.5 * qp.sign[j] * rate)
-            worst = max(worst, abs(qp.push[place]))
-        for j in range(len(qp.value) if worst <= tolerance else 0):
-            quiet = qp.value[j] == 0.0 and 2.0 * abs(qp.gradient[j]) <= qp.curves[1, j]
-            if qp.sign[j] == 0.0 and not quiet:
-                push = abs(_departure(qp, j)[0])
-                if push > 2.0 * tolerance:
-                    count = shortlist(qp.entering, qp.violation, count, _BATCH, j, push)
+        tolerance = 1e-12 * (1.0 + length)
+        count, worst, gain = _survey(qp, tolerance)
+        primal = _primal(qp, -1) - 4e-16 * (1.0 + length) ** 2
         if count == 0 and worst <= tolerance:
-            bound = run.loss - 2.0 * worst * length - 4e-16 * (1.0 + length) ** 2
-            for place in range(run.active):
-                bound += charged(qp, qp.fit.active[place]) - qp.curves[0, qp.fit.active[place]]
             run.solved = True
-            return bound
+            return primal - min(2.0 * worst * length, max(gain, 0.0))
+        if primal - gain >= goal:
+            return primal - gain
         if run.work > run.deadline and turn > 3:
             return UNFINISHED
         stalls = 0 if count > 0 else stalls + 1
@@ -292,22 +321,42 @@ def _minimize(qp: Quadratic) -> float:
     return FAILED
 
 
+@inline
+def _start_afresh(qp: Quadratic) -> None:
+    qp.basis.shape[0] = qp.basis.shape[1] = 0
+    for j in range(len(qp.value)):
+        qp.sign[j], qp.value[j] = 0.0, min(max(0.0, qp.data.lower[j]), qp.data.upper[j])
+
+
 @kernel
 def optimize(qp: Quadratic, cutoff: float, patient: bool) -> float:
-    """The minimum, as a lower bound. If patient, trouble gets a fresh start."""
+    """A lower bound: the minimum, unless it passes `cutoff` first. If patient, trouble gets a fresh start."""
     run, constant = qp.fit.state, 0.0
     for j in range(len(qp.value)):
-        constant += qp.curves[0, j]
+        constant += qp.curves[curves.CONSTANT, j]
     if run.solved:
         return run.dual + constant
-    for attempt in range(1 + patient):
-        if attempt > 0:
-            qp.basis.shape[0] = qp.basis.shape[1] = 0
-            for j in range(len(qp.value)):
-                qp.sign[j], qp.value[j] = 0.0, min(max(0.0, qp.data.lower[j]), qp.data.upper[j])
+    goal, gentle_tries, fresh_starts = cutoff - constant, 2, int(patient)
+    while True:
+        # A feature that has just become steep is first charged only what should reach the goal. A bound
+        # under the gentler slope holds for the true one, and disturbs fewer other features.
+        j = _dearest_line(qp, goal) if gentle_tries > 0 else -1
+        tail = qp.curves[curves.TAIL, j]
+        gentle = HUGE
+        if j >= 0 and _renew_gradient(qp) >= 0.0:
+            gentle = _OVERSHOOT * max(goal - _primal(qp, j), 0.0) / abs(qp.value[j])
+        if gentle < tail:
+            _set_tail(qp, j, gentle)
         _adopt_curves(qp)
-        run.dual = _minimize(qp)
-        if run.dual != FAILED:
+        run.dual = _minimize(qp, goal)
+        if gentle < tail:
+            _set_tail(qp, j, tail)
+            run.solved = False
+        gentle_tries -= 1
+        if run.dual == FAILED and fresh_starts > 0:
+            fresh_starts -= 1
+            _start_afresh(qp)
+        elif gentle >= tail or not UNFINISHED < run.dual < goal:
             break
     return run.dual if run.dual <= UNFINISHED else run.dual + constant
 

@@ -24,21 +24,21 @@ def _method(name: str) -> Callable[..., Any]:
     def method(*arguments: Any) -> Any:
         raise TypeError(f"Only kernels can call {name}.")
 
-    def choose(*arguments):  # type: ignore[no-untyped-def]  # Numba wants the two signatures identical
-        kind = arguments[0][0] if len(arguments) == 1 else arguments[0]
-        chosen = getattr(linear if kind.instance_class is Linear else quadratic, name)
-        return lambda *arguments: chosen(*arguments)
+    def choose(*types: Any) -> Any:
+        return getattr(linear if types[0].instance_class is Linear else quadratic, name)
 
-    overload(method, jit_options={**OPTIONS, "forceinline": True})(choose)
+    overload(method, jit_options=OPTIONS, strict=False)(choose)
     return method
 
 
 # restrict(relaxation, j, penalty, low, high): relax feature j's penalty over magnitudes from low to high
 restrict = _method("restrict")
-# optimize(relaxation, cutoff, patient) -> a lower bound, UNFINISHED or FAILED; below the cutoff it fills `fit`
+# optimize(relaxation, cutoff, patient) -> a bound, UNFINISHED or FAILED; below the cutoff it fills `fit`
 optimize = _method("optimize")
 # charged(relaxation, j) -> what the relaxation charges feature j at its solution
 charged = _method("charged")
+# steepest(relaxation, j) -> the largest slope of feature j's charge
+steepest = _method("steepest")
 # pull(relaxation, j) -> how fast the loss falls as feature j leaves zero
 pull = _method("pull")
 # settle(relaxation, coef, size, scratch) -> the loss of the exact solution, which it writes

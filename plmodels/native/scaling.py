@@ -7,12 +7,13 @@ from typing import NamedTuple
 import numpy as np
 
 from plmodels.losses import Floats
+from plmodels.native.curves import BEND, HEIGHT
+from plmodels.native.gram import Gram, new_gram
 from plmodels.native.jit import HUGE
 from plmodels.native.units import Units, loss_slopes
 from plmodels.problem import Problem
 
 _SHAKE = 1e-9
-_CHEAP_GRAM = 1e8  # multiplications; past this, a wide problem's rows of G are computed on demand
 
 
 class LinearData(NamedTuple):
@@ -29,9 +30,7 @@ class LinearData(NamedTuple):
 
 
 class QuadraticData(NamedTuple):
-    columns: Floats  # (features, n), with the weights folded in
-    gram: Floats  # columns · columns' plus the ridge; empty if too large
-    diagonal: Floats
+    gram: Gram  # with the weights folded in
     moment: Floats
     total: float
     curvature: Floats  # gram − diag(curvature) is positive semidefinite
@@ -65,8 +64,8 @@ def _shake(rows: int) -> Floats:
 
 
 def _split_diagonal(gram: Floats, ridge: Floats) -> tuple[Floats, Floats]:
-    """(curvature, distinctness): as much of the diagonal as can be taken while the rest stays semidefinite."""
-    margin = 1e-12 * len(ridge)
+    """(curvature, distinctness). Curvature is the ridge plus the largest valid multiple of distinctness²."""
+    margin = 1e-12 * len(ridge)  # far above the rounding error in G and in its eigenvalues
     inverse = np.linalg.inv(gram - np.diag(ridge - margin))
     unexplained = 1.0 / np.maximum(np.abs(inverse.diagonal()), 1.0)
     root = np.sqrt(unexplained)
@@ -87,14 +86,10 @@ def _quadratic(problem: Problem, units: Units, lower: Floats, upper: Floats) -> 
     p, n = columns.shape
     columns *= root  # in place: a wide table leaves no room for a copy
     target, ridge = units.target * root, units.ridge(problem)
-    diagonal = np.einsum("ji,ji->j", columns, columns) + ridge
-    gram = np.empty((0, 0))
-    if p <= n or p * p * n <= _CHEAP_GRAM:
-        gram = columns @ columns.T
-        np.fill_diagonal(gram, diagonal)
-    split = (ridge, np.ones(p)) if p >= n or problem.convex else _split_diagonal(gram, ridge)
+    gram = new_gram(columns, ridge)
+    split = (ridge, np.ones(p)) if p >= n or problem.convex else _split_diagonal(gram.rows, ridge)
     moment, total = columns @ target, float(target @ target)
-    return QuadraticData(columns, gram, diagonal, moment, total, *split, lower[:p], upper[:p])
+    return QuadraticData(gram, moment, total, *split, lower[:p], upper[:p])
 
 
 def _curves_at_one(problem: Problem, units: Units) -> Floats:
@@ -127,7 +122,7 @@ class Scaled:
         lam, curves = problem.lam or 0.0, self.penalty.curves
         if problem.penalty == "scad":
             np.multiply(self._curves_at_one, lam, out=curves)
-            curves[2] *= lam
+            curves[HEIGHT] *= lam
         else:
-            curves[3:] = self._curves_at_one[3:]
-            np.multiply(self._curves_at_one[1:3], lam, out=curves[1:3])
+            curves[BEND:] = self._curves_at_one[BEND:]
+            np.multiply(self._curves_at_one[:BEND], lam, out=curves[:BEND])

@@ -11,7 +11,7 @@ UNFINISHED = -HUGE  # out of work: call again to go on
 FAILED = -2.0 * HUGE  # numerical trouble that a fresh start did not cure
 
 # Work is counted in array elements touched. This many take about a second.
-WORK_PER_SECOND = 4e9
+WORK_PER_SECOND = 9e9
 
 _STATE = np.dtype(
     [

@@ -34,6 +34,7 @@ class Tableau(NamedTuple):
     lower: np.ndarray  # each slot's bounds
     upper: np.ndarray
     bounded: bool
+    pivot_row: np.ndarray  # scratch
     keys: np.ndarray  # scratch for the line search
     leaders: np.ndarray
 
@@ -43,7 +44,7 @@ def new_tableau(rows: int, slots: int, bounded: bool) -> Tableau:
     basis, vectors = new_basis(slots, stride, [stride] * 5 + [padded(slots)] * 6)
     value, side, slope, up, down, gradient, norm, held, variable, lower, upper = vectors
     indices = (held.view(np.int64), variable.view(np.int64))
-    scratch = (aligned(stride).view(np.int64), np.zeros(stride // 32, np.int64))
+    scratch = (aligned(stride), aligned(stride).view(np.int64), np.zeros(stride // 32, np.int64))
     return Tableau(
         basis, rows, value, side, slope, up, down, gradient, norm, *indices, lower, upper, bounded, *scratch
     )  # type: ignore[call-arg]
@@ -187,7 +188,7 @@ def _rank_kinks(tab: Tableau, column: np.ndarray, direction: float, mask: int) -
 def _line_search(
     tab: Tableau, c: int, direction: float, rate: float, tolerance: float
 ) -> tuple[int, float, float]:
-    """Pass kinks while the objective still falls (Barrodale and Roberts). Returns (term, step, its new value)."""
+    """Pass kinks while the objective falls (Barrodale and Roberts). Returns (term, step, its new value)."""
     column, width = tab.basis.table[c], tab.basis.shape[1]
     mask, shift = 63, 5
     while mask < width:
@@ -218,21 +219,14 @@ def _line_search(
 def _exchange(tab: Tableau, c: int, term: int) -> None:
     """Make column c hold `term`, and renew every gradient and norm in the same pass."""
     table, width, slope = tab.basis.table, tab.basis.shape[1], tab.slope
-    pivot_row = table[c]
-    scale = 1.0 / pivot_row[term]
-    gradient, norm = 0.0, 0.0
-    for t in range(width):
-        entry = pivot_row[t] * scale
-        pivot_row[t] = entry
-        gradient += entry * slope[t]
-        norm += entry * entry
-    pivot_row[term] = 1.0
-    tab.held[c], tab.gradient[c], tab.norm[c] = term, gradient, norm
+    pivot_row, scale = tab.pivot_row, 1.0 / table[c, term]
+    for t in range(width):  # a copy outside the table, or the loop below would not be vectorised
+        pivot_row[t] = table[c, t] * scale
+        table[c, t] = 0.0
+    pivot_row[term], tab.held[c] = 1.0, term
     for other in range(tab.basis.shape[0]):
-        if other == c:
-            continue
         row = table[other]
-        factor, gradient, norm = row[term], 0.0, 0.0
+        factor, gradient, norm = -1.0 if other == c else row[term], 0.0, 0.0
         for t in range(width):
             entry = row[t] - factor * pivot_row[t]
             row[t] = entry
@@ -243,7 +237,7 @@ def _exchange(tab: Tableau, c: int, term: int) -> None:
 
 @inline
 def rounding_level(tab: Tableau) -> float:
-    """A rate of change below this is rounding error. It shrinks with the slopes, as separable classes need."""
+    """A smaller rate of change is rounding error. It shrinks with the slopes, as separable classes need."""
     mass = 0.0
     for term in range(tab.basis.shape[1]):
         mass += abs(tab.slope[term])

@@ -10,13 +10,14 @@ import math
 import numpy as np
 
 from plmodels.native import curves, incumbent, linear, state
-from plmodels.native.jit import HUGE, entry, inline
+from plmodels.native.jit import HUGE, entry, pasted
 from plmodels.native.linear import Linear
+from plmodels.native.relaxation import optimize
 from plmodels.native.scaling import Penalty
-from plmodels.native.state import UNFINISHED
+from plmodels.native.state import UNFINISHED, WORK_PER_SECOND
 
 
-@inline
+@pasted
 def _probe(
     lp: Linear, j: int, sign: float, curve: curves.Curve, room: float, root: float, tilt: float
 ) -> tuple[float, float]:
@@ -24,7 +25,7 @@ def _probe(
     slope, wall = curve.tail - tilt, linear.steep(lp)
     lp.constant[j], lp.fit.state.solved = 0.0, False
     lp.up[j], lp.down[j] = (slope, -wall) if sign > 0 else (wall, -slope)
-    lowest = linear.optimize(lp, HUGE, False)
+    lowest = optimize(lp, HUGE, False)
     if lowest <= UNFINISHED:
         return HUGE, 0.4 * tilt
     # The best tilt lands on the objective `room`; the objective grows about as the tilt's square.
@@ -43,17 +44,17 @@ def tighten(
     first: int,
     work: float,
 ) -> tuple[float, int, float]:
-    """Shrink `lp.reach` for features from `first` on. Returns (the root's bound, the next feature, work done)."""
+    """Shrink `lp.reach` for features from `first` on. Returns (root bound, next feature, work done)."""
     meter, p = lp.fit.state, len(penalty.least)
-    started, meter.deadline = meter.work, meter.work + 4.0 * work
+    started, meter.deadline = meter.work, meter.work + WORK_PER_SECOND
     for j in range(p):
         incumbent.confine(lp, penalty, j, 0.0, HUGE)
     root, j = 0.0, first
     while True:
-        root = linear.optimize(lp, HUGE, True)
+        root = optimize(lp, HUGE, True)
         if root >= ceiling or root <= UNFINISHED or state.save(lp.basis, lp.fit, arena, 0) == 0:
             return root, p, meter.work - started
-        if j == p or meter.work > started + work:
+        if j == p or (j > first and meter.work > started + work):
             return root, j, meter.work - started
         curve = curves.load(penalty.curves, j)
         for side in range(2 if curve.height > 0.0 and penalty.least[j] == 0.0 else 0):

@@ -12,13 +12,15 @@ from plmodels.native import curves, incumbent, state
 from plmodels.native.curves import EXCLUDED
 from plmodels.native.incumbent import Incumbent
 from plmodels.native.jit import HUGE, entry, inline, kernel, record
-from plmodels.native.relaxation import Relaxation, charged, optimize
+from plmodels.native.relaxation import Relaxation, charged, optimize, steepest
 from plmodels.native.scaling import Penalty
 from plmodels.native.state import FAILED, UNFINISHED
 
 _ARENA_CELLS = 1 << 22
 # As the lower end of an interval: any magnitude but zero.
 _NONZERO = 1e-300
+# As a level's feature: every feature whose penalty is at least `split` high stays short of its flat part.
+_ALL = -1
 
 # A tree's stage.
 NEW, MOVED, RUNNING, FINISHED = range(4)
@@ -26,7 +28,7 @@ NEW, MOVED, RUNNING, FINISHED = range(4)
 _LEVEL = np.dtype(
     [
         ("feature", np.int64),
-        ("low", np.float64),  # the parent's interval
+        ("low", np.float64),  # the parent's interval; for `_ALL`, its relaxation's value
         ("high", np.float64),
         ("counted", np.bool_),  # whether the parent counts the feature against max_features
         ("split", np.float64),  # where the interval is cut; EXCLUDED to decide whether it is counted
@@ -59,13 +61,20 @@ class Tree(NamedTuple):
     low: np.ndarray
     high: np.ndarray
     counted: np.ndarray
+    sealed: np.ndarray  # 1 + the depth of the `_ALL` level that limits each feature, or 0
     arena: np.ndarray
 
 
 def new_tree(p: int) -> Tree:
     levels = np.zeros(64, _LEVEL)
     return Tree(
-        record(_STATE), levels, np.zeros(p), np.zeros(p), np.zeros(p, np.bool_), np.empty(_ARENA_CELLS)
+        record(_STATE),
+        levels,
+        np.zeros(p),
+        np.zeros(p),
+        np.zeros(p, np.bool_),
+        np.zeros(p, np.int64),
+        np.empty(_ARENA_CELLS),
     )
 
 
@@ -115,12 +124,41 @@ def _assign(
 
 
 @inline
-def _enter(tree: Tree, relaxation: Relaxation, penalty: Penalty, level: Any) -> None:
+def _too_dear(tree: Tree, relaxation: Relaxation, penalty: Penalty, j: int, allowance: float) -> bool:
+    """Whether reaching its flat part would add at least `allowance` to the bound."""
+    curve = curves.load(penalty.curves, j)
+    undecided = tree.low[j] == 0.0 and tree.high[j] >= HUGE and penalty.least[j] == 0.0
+    return undecided and curve.height >= allowance and steepest(relaxation, j) <= curve.tail
+
+
+@kernel
+def _enter(tree: Tree, relaxation: Relaxation, penalty: Penalty, depth: int) -> None:
+    level = tree.levels[depth]
+    if level.feature == _ALL:
+        for j in range(len(tree.low)):
+            if _too_dear(tree, relaxation, penalty, j, level.split):
+                tree.sealed[j] = depth + 1
+                tree.state.floor = min(tree.state.floor, level.low + penalty.curves[curves.HEIGHT, j])
+                _assign(tree, relaxation, penalty, j, 0.0, penalty.curves[curves.FLAT, j], tree.counted[j])
+        relaxation.fit.state.work += 400 * len(tree.low)
+        return
     low, high, counted = level.low, level.split, level.counted
     if level.upper:
         low = level.low if level.split == EXCLUDED else max(level.split, _NONZERO)
         high, counted = level.high, True
     _assign(tree, relaxation, penalty, level.feature, low, high, counted)
+
+
+@inline
+def _leave(tree: Tree, relaxation: Relaxation, penalty: Penalty, depth: int) -> None:
+    level = tree.levels[depth]
+    if level.feature != _ALL:
+        _assign(tree, relaxation, penalty, level.feature, level.low, level.high, level.counted)
+        return
+    for j in range(len(tree.low)):
+        if tree.sealed[j] == depth + 1:
+            tree.sealed[j] = 0
+            _assign(tree, relaxation, penalty, j, 0.0, HUGE, tree.counted[j])
 
 
 @inline
@@ -134,12 +172,12 @@ def _begin(tree: Tree, relaxation: Relaxation, penalty: Penalty, best: Incumbent
         state.restore(relaxation.basis, relaxation.fit, tree.arena, 0)
     run.stage, run.counted, run.saved, run.root_saved = RUNNING, 0, False, False
     for j in range(len(tree.low)):
-        tree.counted[j] = penalty.least[j] > 0.0
+        tree.counted[j], tree.sealed[j] = penalty.least[j] > 0.0, 0
         run.counted += tree.counted[j]
     for j in range(len(tree.low)):
         _assign(tree, relaxation, penalty, j, 0.0, HUGE, tree.counted[j])
     for depth in range(run.depth):
-        _enter(tree, relaxation, penalty, tree.levels[depth])
+        _enter(tree, relaxation, penalty, depth)
 
 
 @inline
@@ -149,14 +187,13 @@ def _close(tree: Tree, relaxation: Relaxation, penalty: Penalty) -> None:
     run.floor = min(run.floor, run.bound)
     while run.depth > 0 and not tree.levels[run.depth - 1].open:
         run.depth -= 1
-        level = tree.levels[run.depth]
-        _assign(tree, relaxation, penalty, level.feature, level.low, level.high, level.counted)
+        _leave(tree, relaxation, penalty, run.depth)
     if run.depth == 0:
         run.stage = FINISHED
         return
     level = tree.levels[run.depth - 1]
     level.upper, level.open, run.bound = not level.upper, False, level.bound
-    _enter(tree, relaxation, penalty, level)
+    _enter(tree, relaxation, penalty, run.depth - 1)
     if level.end > level.start and not run.saved:
         state.restore(relaxation.basis, relaxation.fit, tree.arena, level.start)
 
@@ -193,7 +230,9 @@ def _choose(tree: Tree, relaxation: Relaxation, penalty: Penalty) -> tuple[int, 
 
 
 @inline
-def _branch(tree: Tree, relaxation: Relaxation, penalty: Penalty, j: int, split: float) -> None:
+def _branch(
+    tree: Tree, relaxation: Relaxation, penalty: Penalty, j: int, split: float, value: float, cutoff: float
+) -> None:
     run = tree.state
     level, above = tree.levels[run.depth], tree.levels[max(run.depth - 1, 0)]
     if run.saved:
@@ -205,9 +244,16 @@ def _branch(tree: Tree, relaxation: Relaxation, penalty: Penalty, j: int, split:
     level.feature, level.low, level.high, level.counted = j, tree.low[j], tree.high[j], tree.counted[j]
     level.split, level.bound, level.open = split, run.bound, True
     level.upper = abs(relaxation.fit.value[j]) >= split
+    if _too_dear(tree, relaxation, penalty, j, cutoff - value):  # then so are all like it: no branches
+        level.feature, level.low, level.split, level.open = _ALL, value, cutoff - value, False
     run.depth += 1
     run.saved = True
-    _enter(tree, relaxation, penalty, level)
+    _enter(tree, relaxation, penalty, run.depth - 1)
+
+
+@inline
+def _cutoff(best: Incumbent, gap: float) -> float:
+    return best.score.objective * (1.0 - gap) - 1e-13
 
 
 @entry
@@ -221,7 +267,7 @@ def search(
         _begin(tree, relaxation, penalty, best)
     while run.stage == RUNNING and run.depth < len(tree.levels) and meter.work < meter.deadline:
         bound, j, split = run.bound, -1, 0.0
-        cutoff = best.score.objective * (1.0 - gap) - 1e-13
+        cutoff = _cutoff(best, gap)
         if bound < cutoff:
             unchanged = meter.solved
             bound = optimize(relaxation, cutoff, True)
@@ -233,10 +279,11 @@ def search(
             run.nodes += 1
             run.bound = max(run.bound, bound)
         # A node that failed keeps its parent's bound, so the final gap shows what is unproved.
-        if bound != FAILED and run.bound < best.score.objective * (1.0 - gap) - 1e-13:
+        cutoff = _cutoff(best, gap)
+        if bound != FAILED and run.bound < cutoff:
             j, split = _choose(tree, relaxation, penalty)
         if j >= 0:
-            _branch(tree, relaxation, penalty, j, split)
+            _branch(tree, relaxation, penalty, j, split, bound, cutoff)
         else:
             run.saved &= run.depth > 0 and tree.levels[run.depth - 1].open
             _close(tree, relaxation, penalty)

@@ -28,7 +28,7 @@ class Units:
 
         self.yardstick = problem.loss_scale
         self._size = self.yardstick**0.5 if problem.loss == "squared" else self.yardstick
-        self._offset = float(sample.share @ sample.y) if sample.classes is None and problem.intercept else 0.0
+        self._offset = sample.mean_response if sample.classes is None and problem.intercept else 0.0
         self._shift = (mean - sample.center) / sample.scale
         self._box = problem.box if problem.bounded else None
         self.target = (sample.y - self._offset) / self._size
@@ -49,7 +49,7 @@ class Units:
 
 
 def loss_slopes(problem: Problem) -> tuple[Floats, Floats]:
-    """(up, down): a piecewise-linear loss costs up·e for e > 0 and down·e for e < 0, where e = score − target.
+    """(up, down): the loss costs up·e for e > 0 and down·e for e < 0, where e = score − target.
 
     With several classes there is one entry for each (class, row), and every target is −1.
     """

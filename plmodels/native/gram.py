@@ -1,0 +1,113 @@
+"""G = columns · columns' + ridge: whole when that is cheap or needed, else a cache of the rows in use."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from plmodels.losses import Floats
+from plmodels.native.jit import dot, inline, kernel, shortlist
+
+_CHEAP = 5e7  # multiplications
+_MOST_NONZERO = 4000  # in a wide problem, unless there are more rows than this
+_CACHE_CELLS = 1 << 23  # past this, new rows replace idle ones
+_SMALLEST_BATCH, _LARGEST_BATCH = 8, 64
+
+
+class Gram(NamedTuple):
+    columns: Floats  # (features, n)
+    diagonal: Floats
+    complete: bool
+    rows: Floats
+    row_of: np.ndarray  # each feature's place in `rows`, or −1; the last entry counts the places in use
+    batch: np.ndarray  # scratch
+    urgency: Floats
+
+
+def new_gram(columns: Floats, ridge: Floats) -> Gram:
+    p, n = columns.shape
+    diagonal = np.einsum("ji,ji->j", columns, columns) + ridge
+    scratch = (np.zeros(_LARGEST_BATCH, np.int64), np.zeros(_LARGEST_BATCH))
+    if p < n or p * p * n <= _CHEAP:
+        rows = columns @ columns.T
+        np.fill_diagonal(rows, diagonal)
+        return Gram(columns, diagonal, True, rows, np.arange(p + 1), *scratch)
+    room = min(p, max(n + 2 * _LARGEST_BATCH, min(_MOST_NONZERO, 32 * _CACHE_CELLS // p)))
+    return Gram(columns, diagonal, False, np.empty((room, p)), np.append(np.full(p, -1), 0), *scratch)
+
+
+def for_another_thread(gram: Gram) -> Gram:
+    if gram.complete:
+        return gram
+    rows, used = np.empty(gram.rows.shape), gram.row_of[-1]
+    rows[:used] = gram.rows[:used]
+    return gram._replace(
+        rows=rows, row_of=gram.row_of.copy(), batch=gram.batch.copy(), urgency=gram.urgency.copy()
+    )
+
+
+@inline
+def entry(gram: Gram, i: int, j: int) -> float:
+    """G[i, j] for i ≠ j."""
+    if gram.row_of[i] >= 0:
+        return gram.rows[gram.row_of[i], j]
+    return dot(gram.columns[i], gram.columns[j], gram.columns.shape[1])
+
+
+@inline
+def _claim(gram: Gram, j: int, value: Floats) -> bool:
+    p = len(value)
+    row = gram.row_of[p]
+    for offset in range(1, p if row * p >= _CACHE_CELLS or row == len(gram.rows) else 0):
+        idle = (j + offset) % p
+        if gram.row_of[idle] >= 0 and value[idle] == 0.0:
+            row, gram.row_of[idle] = gram.row_of[idle], -1
+            break
+    if row == len(gram.rows):
+        return False
+    gram.row_of[p], gram.row_of[j] = max(gram.row_of[p], row + 1), row
+    return True
+
+
+@inline
+def _compute(gram: Gram, count: int) -> None:
+    """Fill the batch's rows in one pass over the data, four columns at a time."""
+    columns, (p, n) = gram.columns, gram.columns.shape
+    for first in range(0, p, 4):
+        a, b, c, d = first, min(first + 1, p - 1), min(first + 2, p - 1), min(first + 3, p - 1)
+        for place in range(count):
+            j = gram.batch[place]
+            with_a, with_b, with_c, with_d = 0.0, 0.0, 0.0, 0.0
+            for i in range(n):
+                with_a += columns[j, i] * columns[a, i]
+                with_b += columns[j, i] * columns[b, i]
+                with_c += columns[j, i] * columns[c, i]
+                with_d += columns[j, i] * columns[d, i]
+            row = gram.rows[gram.row_of[j]]
+            row[a], row[b], row[c], row[d] = with_a, with_b, with_c, with_d
+    for place in range(count):
+        j = gram.batch[place]
+        gram.rows[gram.row_of[j], j] = gram.diagonal[j]
+
+
+@kernel
+def fetch(gram: Gram, value: Floats, gradient: Floats) -> float:
+    """Make sure that every nonzero feature has its row. Returns the work, or −1 if the rows do not fit."""
+    (p, n), work = gram.columns.shape, 0.0
+    while True:
+        missing = 0
+        for j in range(p):
+            missing += value[j] != 0.0 and gram.row_of[j] < 0
+        if missing == 0:
+            return work
+        # A pass costs as much as several rows, so while there is room it also takes the likeliest next ones.
+        spare = min(len(gram.rows), _CACHE_CELLS // p) - gram.row_of[p]
+        wanted, count = min(max(missing, min(_SMALLEST_BATCH, spare)), _LARGEST_BATCH), 0
+        for j in range(p):
+            if gram.row_of[j] < 0:
+                urgency = np.inf if value[j] != 0.0 else abs(gradient[j])
+                count = shortlist(gram.batch, gram.urgency, count, wanted, j, urgency)
+        for place in range(count):
+            if not _claim(gram, gram.batch[place], value):
+                return -1.0
+        _compute(gram, count)
+        work += (0.3 * count + 2) * p * (n + 30)

@@ -1,0 +1,57 @@
+"""Where the local search starts from: nothing, the best solution so far, and random changes to that."""
+
+from collections.abc import Generator
+
+import numpy as np
+
+from plmodels.losses import Floats
+from plmodels.native import curves, local
+from plmodels.native.incumbent import Incumbent
+from plmodels.native.relaxation import new_relaxation
+from plmodels.native.scaling import Scaled
+from plmodels.native.state import WORK_PER_SECOND
+from plmodels.problem import Problem
+
+# A computation that yields the work of each step, and can stop between any two.
+Steps = Generator[float, None, None]
+SLICE = 0.01 * WORK_PER_SECOND  # the work of one step
+
+_KICKS_ALONE = 10
+
+
+class Heuristics:
+    def __init__(self, scaled: Scaled, best: Incumbent) -> None:
+        self.penalty, self.best = scaled.penalty, best
+        self.walk, self.relaxation = local.new_walk(len(scaled.penalty.least)), new_relaxation(scaled.data)
+        self.random = np.random.default_rng(0)
+
+    def _walk_from(self, anchor: Floats, moves: bool = True) -> Steps:
+        self.walk.anchor[:], self.walk.state["stage"] = anchor, local.NEW
+        while self.walk.state["stage"] != local.FINISHED:
+            yield local.improve(self.walk, self.relaxation, self.penalty, self.best, moves, SLICE)
+
+    def first_walks(self) -> Steps:
+        start = self.best.size[:-1].copy()
+        yield from self._walk_from(self.penalty.least)
+        if (start != self.penalty.least).any():
+            yield from self._walk_from(start)
+
+    def kicks(self, count: int) -> Steps:
+        """Swap a few of the incumbent's features for others that the last walk liked, and walk from there."""
+        penalty, random = self.penalty, self.random
+        for _ in range(count):
+            anchor = self.best.size[:-1].copy()
+            used = ((anchor > 0) & (penalty.least == 0)).nonzero()[0]
+            anchor[random.permutation(used)[: random.integers(1, 2 + len(used) // 2)]] = 0.0
+            room = min(penalty.cap - np.count_nonzero(anchor), random.integers(1, 6))
+            added = random.permutation(self.walk.pool[: self.walk.state["pooled"]])[:room]
+            anchor[added] = 2.0 * penalty.curves[curves.FLAT, added] + 1.0
+            yield from self._walk_from(anchor)
+
+    def alone(self, problem: Problem) -> Steps:
+        """The `local` method. For SCAD that is the local linear approximation, started from the lasso."""
+        if problem.penalty == "scad" and problem.max_features is None:
+            yield from self._walk_from(self.penalty.least, moves=False)
+        else:
+            yield from self.first_walks()
+            yield from self.kicks(_KICKS_ALONE)
