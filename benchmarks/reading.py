@@ -1,6 +1,6 @@
 """Reading speed against glpsol and pandas, and start-up against a bare interpreter.
 
-python benchmarks/reading.py [dat] [tables] [start] [wide]     (wide takes about two minutes)
+python benchmarks/reading.py [dat] [tables] [start] [wide]
 """
 
 import subprocess

@@ -57,14 +57,14 @@ def command(source: Source, solver: str, solving: dict[str, Any], plot: Path | N
         from plmodels import plots
 
         plots.check_picture_path(plot)
-    problem = source.load().problem
+    problem, encoding, _ = source.load()
     with solve_progress() as progress:
         comparison = api.compare(problem, solver, template=source.template, progress=progress, **solving)
     if as_json:
         print_json(comparison.to_dict())
     else:
         rows = [_row(run) for run in comparison.runs]
-        click.echo(describe(problem) + "\n")
+        click.echo(describe(problem, encoding.target) + "\n")
         print_table(list(rows[0]), [list(row.values()) for row in rows])
         click.echo("\n" + comparison.verdict)
         for text in dict.fromkeys(text for run in comparison.runs for text in run.solution.notes):

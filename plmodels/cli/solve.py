@@ -26,13 +26,14 @@ _MEANINGS = {
 }
 
 
-def describe(problem: Problem) -> str:
+def describe(problem: Problem, response: str | None) -> str:
     """One line that says what is solved."""
     rows, features = problem.X.shape
     settings = {"lambda": problem.lam, "budget": problem.budget, "max features": problem.max_features}
     if problem.penalty == "l0l1":
         settings["gamma"] = problem.gamma
-    parts = [f"{rows} rows", f"{features} features", f"{problem.loss} loss", f"{problem.penalty} penalty"]
+    parts = [f"{rows} rows", f"{features} features", *([f"response {response!r}"] if response else [])]
+    parts += [f"{problem.loss} loss", f"{problem.penalty} penalty"]
     parts += [f"{name} {cell(value)}" for name, value in settings.items() if value is not None]
     return ", ".join(parts + ["standardised"] * problem.standardize)
 
@@ -52,13 +53,13 @@ def _print_coefficients(solution: Solution) -> None:
         click.echo(f"\nA positive score predicts {cell(labels[1])}, and any other {cell(labels[0])}.")
 
 
-def print_solution(solution: Solution) -> None:
+def print_solution(solution: Solution, response: str | None = None) -> None:
     """The status and figures, then the nonzero coefficients. Notes go to standard error."""
     route = solution.solver + (f", {solution.formulation} formulation" if solution.formulation else "")
     nodes = "" if solution.nodes is None else f", {solution.nodes:,} node{'s' * (solution.nodes != 1)}"
     explained = solution.found or solution.status == "infeasible"
     facts = [
-        ("problem", describe(solution.problem)),
+        ("problem", describe(solution.problem, response)),
         ("status", f"{solution.status} ({_MEANINGS[solution.status] if explained else 'no solution found'})"),
         ("solver", f"{route}{nodes}, {solution.seconds:.2f} s"),
     ]
@@ -94,7 +95,7 @@ def command(source: Source, solving: dict[str, Any], output: Path | None, as_jso
     if as_json:
         print_json(solution.to_dict())
     else:
-        print_solution(solution)
+        print_solution(solution, encoding.target)
     if not solution.found:
         sys.exit(NO_ANSWER)
     if output:

@@ -61,6 +61,7 @@ def test_solve_prints_a_report_in_the_users_words():
     assert re.search(r"blood pressure +0\.07608", report)
     assert "positive score predicts ill" in report
     assert "height" not in report
+    assert "response 'progression'" in run("solve", ROOT / "data/diabetes.csv", "--lambda", 100).stdout
 
 
 def test_a_local_method_claims_nothing():

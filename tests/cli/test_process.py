@@ -7,15 +7,25 @@ import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
 import psutil
 import pytest
 
+from plmodels import Problem, formats
 from plmodels.cli import COMMANDS
 
 DATA = Path(__file__).parents[2] / "data"
 PLMODELS = [sys.executable, "-m", "plmodels"]
 HEAVY = {"pyomo", "numba", "pandas", "sklearn", "scipy", "matplotlib", "numpy"}
 linux_only = pytest.mark.skipif(sys.platform != "linux", reason="needs /dev/full and POSIX signals")
+
+
+@pytest.fixture(scope="module")
+def noise(tmp_path_factory):
+    """Random labels make every subset about as good as the next, so no proof comes soon."""
+    rng, path = np.random.default_rng(0), tmp_path_factory.mktemp("noise") / "noise.dat"
+    formats.write_dat(Problem(rng.normal(size=(150, 70)), rng.integers(2, size=150)), path)
+    return path
 
 
 def heed_ctrl_c():
@@ -59,8 +69,8 @@ def test_standard_output_on_a_full_disk():
 
 @linux_only
 @pytest.mark.parametrize("solver", ["native", "highs", "glpk", "cbc"])
-def test_ctrl_c_gives_the_best_so_far_and_leaves_nothing_behind(tmp_path, solver):
-    words = ["solve", DATA / "ionosphere.csv", "--lambda", "0.003", "--solver", solver, "--json"]
+def test_ctrl_c_gives_the_best_so_far_and_leaves_nothing_behind(tmp_path, noise, solver):
+    words = ["solve", noise, "--lambda", "0.005", "--solver", solver, "--json"]
     with subprocess.Popen(
         [*PLMODELS, *words],
         stdout=subprocess.PIPE,
