@@ -61,25 +61,23 @@ def _solve_command(tuning: Tuning, source: Source, solving: dict[str, Any]) -> s
 
 
 def _print_features(tuning: Tuning) -> None:
-    problem, solution, frequent = tuning.problem, tuning.solution, tuning.frequent()
-    columns = [str(label) for label in problem.classes] if problem.multiclass else ["coefficient"]  # type: ignore[union-attr]
-    coef = dict(zip(problem.feature_names, tuning.coef.reshape(len(columns), -1).T.tolist(), strict=True))
-    selected = set(solution.selected)
-    others = [name for name in frequent if name not in selected]
-    rows = (
-        [["(intercept)", *solution.intercept.tolist()]]
-        if problem.multiclass
-        else [["(intercept)", solution.intercept]]
-    )  # type: ignore[union-attr]
-    rows += [[name, *coef[name]] for name in frequent if name in selected]
-    if tuning.folds > 1:
-        rows += [[name, *coef[name]] for name in others[:_MOST_OTHERS]]
-        rows[0].append("")
-        for row in rows[1:]:
-            row.append(f"{round(frequent[row[0]] * tuning.folds)} of {tuning.folds}")
-    print_table(["feature", *columns, *(["folds that chose it"] if tuning.folds > 1 else [])], rows)
-    if tuning.folds > 1 and len(others) > _MOST_OTHERS:
+    import numpy as np
+
+    problem, frequent = tuning.problem, tuning.frequent()
+    columns = [str(label) for label in np.ravel(problem.classes)] if problem.multiclass else ["coefficient"]
+    coef = dict(zip(problem.feature_names, np.atleast_2d(tuning.coef).T.tolist(), strict=True))
+    others = [name for name in frequent if not any(coef[name])] if tuning.folds > 1 else []
+    shown = [name for name in frequent if any(coef[name])] + others[:_MOST_OTHERS]
+    rows = [["(intercept)", *np.ravel(tuning.solution.intercept).tolist(), ""]]
+    rows += [[name, *coef[name], f"{frequent[name] * tuning.folds:.0f} of {tuning.folds}"] for name in shown]
+    header = ["feature", *columns] + (["folds that chose it"] if tuning.folds > 1 else [])
+    print_table(header, [row[: len(header)] for row in rows])
+    if len(others) > _MOST_OTHERS:
         click.echo(f"Folds also chose {len(others) - _MOST_OTHERS} other features; --json lists them.")
+
+
+def _estimate(value: float, standard_error: float) -> str:
+    return f"{float(f'{value:.4g}'):g} ± {float(f'{standard_error:.2g}'):g}"
 
 
 def _describe_test(test: Assessment | None) -> str:
@@ -88,7 +86,7 @@ def _describe_test(test: Assessment | None) -> str:
     how = (
         f"nested cross-validation, {test.folds} outer folds" if test.folds > 1 else f"{test.rows} unseen rows"
     )
-    return f"{test.error:.4g} ± {test.standard_error:.2g} ({test.measure}; {how})"
+    return f"{_estimate(test.error, test.standard_error)} ({test.measure}; {how})"
 
 
 def _print_tuning(tuning: Tuning, test: Assessment | None, solve: str) -> None:
@@ -96,13 +94,14 @@ def _print_tuning(tuning: Tuning, test: Assessment | None, solve: str) -> None:
     where = f"{tuning.folds} folds" if tuning.folds > 1 else "the tuning set"
     gap = f", gap {solution.gap:.1%}: the best found, not proved" if solution.status == "time_limit" else ""
     summary = {
+        "problem": f"{tuning.problem.loss} loss, {tuning.problem.penalty} penalty",
         "lambda": f"{chosen.lam:g}",
         "gamma": None if chosen.gamma is None else f"{chosen.gamma:g}",
         "selected": f"{len(solution.selected)} of {tuning.problem.X.shape[1]} features",
         "status": solution.status + gap,
         "tuning fits": f"{tuning.proved_fits} of {tuning.fits} proved optimal; "
         f"{chosen.proved} of {tuning.folds} at this lambda",
-        "tuning score": f"{chosen.score:.4g} ± {chosen.standard_error:.2g} ({tuning.measure} on {where}; "
+        "tuning score": f"{_estimate(chosen.score, chosen.standard_error)} ({tuning.measure} on {where}; "
         "it chose the model, so it is optimistic)",
         "test error": _describe_test(test),
     }
@@ -190,6 +189,8 @@ def command(
     if unseen:
         test = selection.assessment.on_rows(tuning, *unseen)
 
+    for text in tuning.solution.notes:
+        note(text)
     solve = _solve_command(tuning, source, solving)
     if as_json:
         print_json({**tuning.to_dict(), "test": _test_dict(test), "command": solve})

@@ -59,7 +59,7 @@ class SparseModel(BaseEstimator):
             X,
             y,
             choose("loss", self.loss, self._losses),
-            weight=self._weights(y, sample_weight),
+            weight=self._weights(y, None if sample_weight is None else np.asarray(sample_weight)),
             intercept=self.fit_intercept,
             feature_names=getattr(self, "feature_names_in_", ()),
             **{name: value for name, value in vars(self).items() if name in _PROBLEM_FIELDS},

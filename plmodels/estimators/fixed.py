@@ -7,7 +7,7 @@ from plmodels.control import DEFAULT_GAP, DEFAULT_TIME_LIMIT
 from plmodels.estimators.base import Classifier, Regressor, SparseModel
 from plmodels.selection.fitting import merge_rows, usable
 
-DEFAULT_LAMBDA = 0.02
+DEFAULT_LAMBDA = 0.05
 _SOLVE_OPTIONS = ("solver", "method", "time_limit", "work_limit", "gap", "threads")
 
 

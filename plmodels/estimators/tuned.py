@@ -15,7 +15,7 @@ from plmodels.selection.splits import Folds
 from plmodels.selection.tuning import DEFAULT_FOLDS, tune
 
 # Less than the command's: an estimator is often fitted many times over.
-DEFAULT_EFFORT = 20.0
+DEFAULT_EFFORT = 10.0
 _TUNE_OPTIONS = (
     "lambdas",
     "gammas",

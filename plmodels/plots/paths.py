@@ -46,7 +46,7 @@ def _draw_coefficients(panel: Any, solutions: Sequence[Solution]) -> None:
     lines = [panel.plot(lambdas, values[:, j], **style)[0] for j in named]
     if named:
         names = [label(problem.feature_names[j]) for j in named]
-        panel.legend(lines, names, fontsize=8, frameon=False, ncols=1 + len(named) // 6, loc="upper left")
+        panel.legend(lines, names, fontsize=8, frameon=False, loc="upper left", bbox_to_anchor=(1, 1))
     panel.axhline(0, color="black", linewidth=0.6)
     _lambda_axis(panel, lambdas)
     what = "largest coefficient over classes" if problem.multiclass else "coefficient"

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -9,6 +10,9 @@ from plmodels import api
 from plmodels.errors import SolverError
 from plmodels.problem import Problem
 from plmodels.solution import Solution
+
+# The work that a fit needs to reach a good solution. However tight the budget, none gets less.
+_LEAST_WORK, _WORK_PER_CELL = 0.02, 2e-7
 
 
 def usable(solution: Solution) -> Solution:
@@ -31,17 +35,15 @@ class Fitter:
     solver: str = "auto"
     method: str = "exact"
 
+    def _options(self, problem: Problem, work: float) -> dict[str, Any]:
+        work = max(work, _LEAST_WORK, _WORK_PER_CELL * problem.X.size * problem.scores)
+        return {"solver": self.solver, "method": self.method, "time_limit": None, "work_limit": work}
+
     def solve(self, problem: Problem, work: float, threads: int = 1) -> Solution:
-        return usable(
-            api.solve(problem, self.solver, None, None, method=self.method, work_limit=work, threads=threads)
-        )
+        return usable(api.solve(problem, threads=threads, **self._options(problem, work)))
 
     def path(self, problem: Problem, lambdas: Iterable[float], work: float) -> list[Solution]:
-        solutions = api.path(
-            problem, lambdas, self.solver, None, None, method=self.method, work_limit=work, threads=1
-        )
-        if any(solution.status == "interrupted" for solution in solutions):
-            raise KeyboardInterrupt
+        solutions = api.path(problem, lambdas, threads=1, **self._options(problem, work))
         return [usable(solution) for solution in solutions]
 
 

@@ -24,8 +24,6 @@ from plmodels.solution import Solution
 
 DEFAULT_FOLDS = 5
 DEFAULT_EFFORT = 80.0
-# With less work than this a fit may not even reach a good first solution.
-_LEAST_WORK = 0.02
 # A grid is cut into stretches until there are this many tasks, whatever the number of workers.
 _FEWEST_TASKS = 4
 
@@ -187,7 +185,7 @@ def tune(
 
     stretches = _stretches(whole, lambdas, gammas, learner.fitter, len(splits) + 1)
     fits = (len(splits) + 1) * sum(len(stretch.lambdas) for stretch in stretches)
-    work = max(effort / 2 / fits, _LEAST_WORK)
+    work = effort / 2 / fits
     if not workers.is_serial(jobs, scheduler):  # compile here once, not in every worker
         learner.fit(whole, _Stretch(stretches[0].gamma, stretches[0].lambdas[:1]), work)
     tasks: list[list[Any]] = [[partial(learner.fit, whole, stretch, work) for stretch in stretches]]

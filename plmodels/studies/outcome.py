@@ -73,6 +73,8 @@ class Outcome:
         theirs, count, their_count = row["published"] or {}, self.replications, self.study.replications
         if key not in theirs or count < 2 or self.study.leave_one_out:
             return None
+        if key == "model_size" and row["penalty"] == "l2":  # its published sizes rest on an unstated cut-off
+            return None
         if key == "correct_models":
             difference = row[key] / count - theirs[key] / their_count
             share = (row[key] + theirs[key]) / (count + their_count)
