@@ -1,6 +1,5 @@
 """solve, path, compare, export and build: pick a route, run it, verify the answer."""
 
-import contextlib
 import dataclasses
 from collections.abc import Callable, Iterable
 from pathlib import Path
@@ -8,19 +7,18 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from plmodels import checks, native
+from plmodels import native
 from plmodels.control import DEFAULT_GAP, DEFAULT_TIME_LIMIT, Control, Progress
-from plmodels.errors import InputError, SolverError, choose
+from plmodels.errors import InputError, choose
 from plmodels.formats.atomic import FilePath
 from plmodels.penalties import magnitudes
 from plmodels.problem import Problem
-from plmodels.solution import Candidate, Solution, relative_gap, verify
+from plmodels.routes import SOLVERS, Route
+from plmodels.solution import Candidate, Solution, verify
 
 if TYPE_CHECKING:
     from plmodels.mip.compare import Comparison
 
-SOLVERS = ("auto", "native", "highs", "cbc", "glpk")
-METHODS = ("exact", "local", "lqa")
 # A feature that the pilot fit ignores gets this many times the smallest adaptive factor.
 _LARGEST_FACTOR_RATIO = 1e6
 
@@ -46,64 +44,6 @@ def _stated(problem: Problem) -> Problem:
     return _with_adaptive_factors(problem)
 
 
-def _takes_native(
-    problem: Problem, solver: str, method: str, formulation: str | None, template: FilePath | None
-) -> bool:
-    through_templates = solver not in ("auto", "native") or formulation is not None or template is not None
-    if solver != "native" and method == "exact":
-        return not through_templates and native.refusal(problem, method) is None
-    if through_templates:
-        wanted = "The native solver" if method == "exact" else f"The {method} method"
-        raise InputError(f"{wanted} takes no formulation, template or other solver. Leave one of them out.")
-    if reason := native.refusal(problem, method):
-        raise InputError(reason)
-    return True
-
-
-class _Route:
-    """How one problem is solved, at one λ after another."""
-
-    def __init__(
-        self, problem: Problem, solver: str, method: str, formulation: str | None, template: FilePath | None
-    ) -> None:
-        solver, method = choose("solver", solver, SOLVERS), choose("method", method, METHODS)
-        natively = _takes_native(problem, solver, method, formulation, template)
-        self._engine = native.engine(problem, method) if natively else None
-        self._options = ("highs" if natively else solver, formulation, template)
-
-    def _through_templates(self, problem: Problem, control: Control, start: Candidate | None) -> Candidate:
-        from plmodels import mip
-
-        if control.work_limit is not None:  # outside solvers have only the clock
-            limit = min(control.elapsed + control.work_limit, control.time_limit or np.inf)
-            control = dataclasses.replace(control, time_limit=limit)
-        return mip.solve(problem, *self._options, control, start)
-
-    def solve(self, problem: Problem, control: Control) -> tuple[Candidate, Solution]:
-        if self._engine is None:
-            start = None
-            if (
-                problem.penalty == "scad"
-                and self._options[2] is None
-                and not native.refusal(problem, "local")
-            ):
-                start = native.engine(problem, "local").solve(problem, control)
-            candidate = self._through_templates(problem, control, start)
-            return candidate, verify(problem, candidate, control)
-        candidate = self._engine.solve(problem, control)
-        solution = verify(problem, candidate, control)
-        if candidate.stop == "finished" and not solution.proved:  # numerical trouble: let HiGHS try
-            with contextlib.suppress(SolverError):
-                second = self._through_templates(problem, control, candidate)
-                checked = verify(problem, second, control)
-                if (
-                    checked.proved
-                    and relative_gap(problem, solution.objective, checked.bound) >= -control.gap
-                ):
-                    return second, checked
-        return candidate, solution
-
-
 def solve(
     problem: Problem,
     solver: str = "auto",
@@ -120,7 +60,18 @@ def solve(
     """Find the optimum and prove it, or return the best solution found with its bound."""
     control = Control(gap, time_limit, work_limit, threads, progress)
     problem = _stated(problem)
-    return _Route(problem, solver, method, formulation, template).solve(problem, control)[1]
+    return Route(problem, solver, method, formulation, template).solve(problem, control)[1]
+
+
+def _share_upwards(results: list[tuple[Candidate, Solution]], control: Control) -> None:
+    """Let each unproved fit take the next smaller λ's coefficients, found later, if they are better."""
+    for place in reversed(range(len(results) - 1)):
+        (own, solution), below = results[place], results[place + 1][0]
+        if not solution.proved and below.w is not None:
+            borrowed = own._replace(w=below.w, b=below.b)
+            checked = verify(solution.problem, borrowed, control)
+            if not checked.objective >= solution.objective:
+                results[place] = borrowed, dataclasses.replace(checked, seconds=solution.seconds)
 
 
 def path(
@@ -143,19 +94,22 @@ def path(
         raise InputError("A path varies lambda, so it takes no budget.", "budget")
     control = Control(gap, time_limit, work_limit, threads, progress)
     problem = _with_adaptive_factors(problem)
-    problems = [problem.replace(lam=checks.number("lam", lam, least=0)) for lam in lambdas]
-    route = _Route(problem, solver, method, formulation, template)
-    solutions: dict[int, Solution] = {}
-    candidate = None
-    for place in sorted(range(len(problems)), key=lambda place: -(problems[place].lam or 0.0)):
-        if candidate is not None and candidate.stop == "interrupted":  # what is in hand serves for the rest
-            solutions[place] = verify(problems[place], candidate._replace(bound=0.0, nodes=0), control)
+    problems = [problem.at(lam) for lam in lambdas]
+    route = Route(problem, solver, method, formulation, template)
+    order = sorted(range(len(problems)), key=lambda place: -(problems[place].lam or 0.0))
+    results: list[tuple[Candidate, Solution]] = []
+    for place in order:
+        if results and results[-1][0].stop == "interrupted":  # what is in hand serves for the rest
+            in_hand = results[-1][0]._replace(bound=0.0, nodes=0)
+            results.append((in_hand, verify(problems[place], in_hand, control)))
             continue
-        candidate, solutions[place] = route.solve(problems[place], control)
+        results.append(route.solve(problems[place], control))
         if on_solution:
-            on_solution(solutions[place])
+            on_solution(results[-1][1])
         control.restart()
-    return [solutions[place] for place in range(len(problems))]
+    if route.method != "lqa":
+        _share_upwards(results, control)
+    return [solution for _, (_, solution) in sorted(zip(order, results, strict=True))]
 
 
 def compare(

@@ -139,9 +139,17 @@ class Problem:
         """A copy with some fields changed."""
         if not _SETTINGS.issuperset(changes):
             return dataclasses.replace(self, **changes)
+        twin = self._twin(**changes)
+        twin._check_settings()
+        return twin
+
+    def at(self, lam: float) -> Self:
+        """The penalised form at this λ. Quicker than `replace`, for paths."""
+        return self._twin(lam=checks.number("lam", lam, least=0), budget=None)
+
+    def _twin(self, **changes: Any) -> Self:
         twin = object.__new__(type(self))
         twin.__dict__.update(self.__dict__, **changes)
-        twin._check_settings()
         return twin
 
     def subset(self, rows: Any = slice(None), columns: Any = slice(None)) -> Self:

@@ -13,9 +13,10 @@ import numpy as np
 from plmodels.control import Control
 from plmodels.native import incumbent, tree
 from plmodels.native.gram import for_another_thread
-from plmodels.native.heuristics import SLICE, Heuristics, Steps
+from plmodels.native.heuristics import KICKS, SLICE, Heuristics, Steps
 from plmodels.native.jit import HUGE, compiler
 from plmodels.native.linear import Linear, forget_reach
+from plmodels.native.local import POOL
 from plmodels.native.relaxation import new_relaxation
 from plmodels.native.scaling import LinearData, Penalty, QuadraticData, Scaled
 from plmodels.native.state import WORK_PER_SECOND
@@ -24,10 +25,11 @@ from plmodels.problem import Problem
 from plmodels.solution import SMALLEST_GAP, Candidate, Stop, to_user_units
 
 _QUICK = 0.002 * WORK_PER_SECOND  # before any heuristic: most small problems are proved within it
+_FEW_FEATURES, _FEW_NODES = 25, 200  # such a tree costs less than the heuristics, however many rows
 _ALONE = 0.005 * WORK_PER_SECOND  # before a second worker joins
 _LONGEST_ROUND = 20 * WORK_PER_SECOND  # of bound tightening
 _WORTH_A_ROUND = 0.2  # the share of the gap that it must close
-_HEURISTIC_SHARE = 0.1
+_HEURISTIC_SHARE = 0.15
 _REPORT_SECONDS = 0.2
 
 
@@ -52,7 +54,7 @@ class BranchAndBound:
     """Solves one problem at one λ after another; each solve starts from the one before."""
 
     def __init__(self, problem: Problem, prove: bool) -> None:
-        self.scaled = Scaled(problem)
+        self.scaled = Scaled(problem, prove)
         self.prove = prove or problem.convex
         self.main = _Worker(self.scaled.data, self.scaled.penalty, problem.scores)
         self.best = self.main.best
@@ -142,6 +144,7 @@ class BranchAndBound:
         helper.tree.state["nodes"], helper.best.score["objective"] = 0, HUGE
         if isinstance(main.relaxation, Linear) and isinstance(helper.relaxation, Linear):
             helper.relaxation.reach[:] = main.relaxation.reach
+        share = _HEURISTIC_SHARE * (4 if len(self.scaled.penalty.least) > POOL else 1)
         self.workers, credit, spent, improved_at = [main, helper], 0.0, _ALONE, _ALONE
         with ThreadPoolExecutor(1) if threads > 1 else nullcontext() as pool:
             while not (main.finished and helper.finished):
@@ -149,7 +152,7 @@ class BranchAndBound:
                 work = self._epoch(gap, min(SLICE, 0.05 * spent), pool)
                 spent += work
                 # Heuristics get less of the work the longer the incumbent has stood.
-                credit += _HEURISTIC_SHARE * work * (improved_at / spent) ** 0.5
+                credit += share * work * (improved_at / spent) ** 0.3
                 yield work
                 while credit > 0:
                     for work in self._heuristics.kicks(1):
@@ -161,13 +164,27 @@ class BranchAndBound:
     def _proof(self, problem: Problem, control: Control) -> Steps:
         gap = 0.5 * max(control.gap, SMALLEST_GAP)  # the other half is left for rounding
         yield from self._search_alone(gap, np.inf if problem.convex else _QUICK)
+        p = len(problem.feature_names)
+        while p <= _FEW_FEATURES and not self.main.finished and self._nodes() < _FEW_NODES:
+            yield self.main.search(gap, SLICE)
         if self.main.finished:
             return
         yield from self._heuristics.first_walks()
+        # Many features leave little hope of a proof, so the local method runs in full.
+        yield from self._heuristics.kicks(KICKS if p > POOL else 0)
         yield from self._strengthen(gap)
         yield from self._search_alone(gap, _ALONE)
         if not self.main.finished:
+            yield from self._heuristics.from_lqa(problem)
             yield from self._search_together(gap, control.threads)
+
+    def _steps(self, problem: Problem, control: Control) -> Steps:
+        if not self.prove:
+            yield from self._heuristics.alone(problem)
+            return
+        yield from self._proof(problem, control)
+        if problem.penalty == "scad" and problem.loss == "squared" and self._nodes() > 1:
+            yield from self._heuristics.polish()  # here a point within the gap need not be stationary
 
     def _bound(self) -> float:
         if self.main.tree.state["stage"] == tree.NEW:
@@ -206,8 +223,6 @@ class BranchAndBound:
             forget_reach(lp)
         self.workers, self.proved, self.tightened = [self.main], 0.0, False
         self.main.tree.state["stage"], self.main.tree.state["nodes"] = tree.NEW, 0
-        stop = self._run(
-            self._proof(problem, control) if self.prove else self._heuristics.alone(problem), control
-        )
+        stop = self._run(self._steps(problem, control), control)
         w, b = units.coefficients(self.best.coef)
         return Candidate(w, b, self._bound() * units.yardstick, stop, "native", None, self._nodes())

@@ -8,6 +8,7 @@ from plmodels.losses import Floats
 from plmodels.native.jit import dot, inline, kernel, shortlist
 
 _CHEAP = 5e7  # multiplications
+_LARGEST_WHOLE = 4000  # features; past this, splitting G's diagonal would take minutes
 _MOST_NONZERO = 4000  # in a wide problem, unless there are more rows than this
 _CACHE_CELLS = 1 << 23  # past this, new rows replace idle ones
 _SMALLEST_BATCH, _LARGEST_BATCH = 8, 64
@@ -27,7 +28,7 @@ def new_gram(columns: Floats, ridge: Floats) -> Gram:
     p, n = columns.shape
     diagonal = np.einsum("ji,ji->j", columns, columns) + ridge
     scratch = (np.zeros(_LARGEST_BATCH, np.int64), np.zeros(_LARGEST_BATCH))
-    if p < n or p * p * n <= _CHEAP:
+    if p < min(n, _LARGEST_WHOLE) or p * p * n <= _CHEAP:
         rows = columns @ columns.T
         np.fill_diagonal(rows, diagonal)
         return Gram(columns, diagonal, True, rows, np.arange(p + 1), *scratch)

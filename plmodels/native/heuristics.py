@@ -1,11 +1,13 @@
 """Where the local search starts from: nothing, the best solution so far, and random changes to that."""
 
 from collections.abc import Generator
+from typing import Any
 
 import numpy as np
 
+from plmodels.control import Control
 from plmodels.losses import Floats
-from plmodels.native import curves, local
+from plmodels.native import curves, local, refusal
 from plmodels.native.incumbent import Incumbent
 from plmodels.native.relaxation import new_relaxation
 from plmodels.native.scaling import Scaled
@@ -16,7 +18,7 @@ from plmodels.problem import Problem
 Steps = Generator[float, None, None]
 SLICE = 0.01 * WORK_PER_SECOND  # the work of one step
 
-_KICKS_ALONE = 10
+KICKS = 10  # in the local method
 
 
 class Heuristics:
@@ -24,6 +26,7 @@ class Heuristics:
         self.penalty, self.best = scaled.penalty, best
         self.walk, self.relaxation = local.new_walk(len(scaled.penalty.least)), new_relaxation(scaled.data)
         self.random = np.random.default_rng(0)
+        self.lqa: Any = None
 
     def _walk_from(self, anchor: Floats, moves: bool = True) -> Steps:
         self.walk.anchor[:], self.walk.state["stage"] = anchor, local.NEW
@@ -48,10 +51,21 @@ class Heuristics:
             anchor[added] = 2.0 * penalty.curves[curves.FLAT, added] + 1.0
             yield from self._walk_from(anchor)
 
+    def polish(self) -> Steps:
+        yield from self._walk_from(self.best.size[:-1], moves=False)
+
+    def from_lqa(self, problem: Problem) -> Steps:
+        """Walk down from the slides' SCAD solution, so that an unfinished proof is never worse than that."""
+        if refusal(problem, "lqa") is None:
+            from plmodels.native.lqa import LocalQuadratic
+
+            self.lqa = self.lqa or LocalQuadratic(problem)
+            yield from self._walk_from(np.abs(self.lqa.fit(problem, Control(time_limit=None))[0][:-1]))
+
     def alone(self, problem: Problem) -> Steps:
         """The `local` method. For SCAD that is the local linear approximation, started from the lasso."""
         if problem.penalty == "scad" and problem.max_features is None:
             yield from self._walk_from(self.penalty.least, moves=False)
         else:
             yield from self.first_walks()
-            yield from self.kicks(_KICKS_ALONE)
+            yield from self.kicks(KICKS)

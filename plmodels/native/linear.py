@@ -238,7 +238,7 @@ def _certify(lp: Linear) -> tuple[float, int]:
             count = shortlist(lp.entering, lp.violation, count, _BATCH, best, largest)
     for slot in range(lp.basis.shape[0]):
         lp.slot_of[tab.variable[slot]] = 0
-    lp.fit.state.work += priced * (tab.rows + 20 * data.atoms.size) + 4 * len(data.columns) + 1000
+    lp.fit.state.work += priced * (tab.rows + 5 * data.atoms.size + 30) + 20 * len(data.columns) + 3000
     return (bound if worst <= _DRIFT * tolerance else FAILED), count
 
 
@@ -278,7 +278,7 @@ def _minimize(lp: Linear, goal: float) -> float:
     while allowance > 0:
         exact = _raise_slopes(lp, goal + 1e-8 - _primal(lp) if stages < 6 else HUGE)
         stages += 1
-        cost = (lp.basis.shape[0] + 6) * (lp.basis.shape[1] + 30)
+        cost = (lp.basis.shape[0] + 8) * (lp.basis.shape[1] + 50)
         most = int(min(max(run.deadline - run.work, 0.0) / cost + 20, allowance))
         pivots = tableau.descend(lp.tab, most)
         run.work += (abs(pivots) + 0.5) * cost

@@ -18,7 +18,7 @@ from plmodels.native.scaling import Penalty
 from plmodels.native.state import FAILED, UNFINISHED, WORK_PER_SECOND
 
 _ARENA_CELLS = 1 << 22
-_POOL = 64  # features, besides those in use, that moves may bring in
+POOL = 64  # features, besides those in use, that moves may bring in
 _ADDITIONS, _SWAPS = 8, 3
 
 # A walk's stage.
@@ -47,7 +47,7 @@ class Walk(NamedTuple):
 
 
 def new_walk(p: int) -> Walk:
-    shortlisted = (np.zeros(_POOL, np.int64), np.zeros(_POOL))
+    shortlisted = (np.zeros(POOL, np.int64), np.zeros(POOL))
     return Walk(record(_STATE), np.zeros(p), np.zeros(p, np.int64), *shortlisted, np.empty(_ARENA_CELLS))
 
 
@@ -94,7 +94,7 @@ def _draw_pool(walk: Walk, relaxation: Relaxation, penalty: Penalty) -> None:
             walk.pool[run.pooled] = j
             run.pooled += 1
         else:
-            count = shortlist(walk.candidates, walk.pulls, count, _POOL, j, pull(relaxation, j))
+            count = shortlist(walk.candidates, walk.pulls, count, POOL, j, pull(relaxation, j))
             _touch(relaxation, penalty, j, EXCLUDED)
     for place in range(count):
         walk.pool[run.pooled] = walk.candidates[place]
@@ -160,7 +160,7 @@ def improve(
             objective = _evaluate(relaxation, penalty, best, HUGE)
             if meter.dual == UNFINISHED:
                 break
-            if _improves(objective, walk):
+            if objective < run.objective * (1.0 - (1e-7 if moves else 1e-13)):
                 run.objective = objective
                 _reanchor(walk, relaxation, penalty)
             elif moves and objective < HUGE:

@@ -59,7 +59,7 @@ class LocalQuadratic:
         following[-1] = following[-1] or problem.intercept * _SETTLED**3  # the intercept is never dropped
         return following
 
-    def solve(self, problem: Problem, control: Control) -> Candidate:
+    def fit(self, problem: Problem, control: Control) -> tuple[Floats, Stop]:
         v = self.start
         stop: Stop = "local"
         try:
@@ -69,4 +69,8 @@ class LocalQuadratic:
                     break
         except KeyboardInterrupt:
             stop = "interrupted"
+        return v, stop
+
+    def solve(self, problem: Problem, control: Control) -> Candidate:
+        v, stop = self.fit(problem, control)
         return Candidate(*self.units.coefficients(v[None]), 0.0, stop, "native")

@@ -22,6 +22,7 @@ _BATCH = 48
 _OVERSHOOT = 1.3
 # A dependent feature gets this pivot, which turns the Newton step into a ray along the dependence.
 _SMALLEST_PIVOT = 1e-14
+_NEARLY_DEPENDENT = 1e-3
 
 
 class Quadratic(NamedTuple):
@@ -178,14 +179,18 @@ def _renew_gradient(qp: Quadratic) -> float:
 
 
 @inline
+def _blocked(qp: Quadratic, j: int, direction: float) -> bool:
+    return qp.value[j] >= qp.data.upper[j] if direction > 0 else qp.value[j] <= qp.data.lower[j]
+
+
+@inline
 def _departure(qp: Quadratic, j: int) -> tuple[float, float]:
     """(push, sign) for a feature at rest: the push is zero unless the objective falls as it moves."""
     value, gradient = qp.value[j], qp.gradient[j]
     rate = 0.5 * curves.slope(curves.load(qp.curves, j), abs(value))
     sign = np.sign(value) if value != 0.0 else -np.sign(gradient)
     push = -(gradient + sign * rate)
-    blocked = value >= qp.data.upper[j] if push > 0 else value <= qp.data.lower[j]
-    return (0.0 if blocked or (value == 0.0 and push * sign <= 0) else push), sign
+    return (0.0 if _blocked(qp, j, push) or (value == 0.0 and push * sign <= 0) else push), sign
 
 
 @inline
@@ -256,13 +261,27 @@ def _newton(qp: Quadratic) -> bool:
     if blocker < 0:
         return True
     j, push = qp.free[blocker], qp.push[blocker]
-    sign = qp.sign[j]
-    piece = qp.piece[blocker] + (1 if sign * step[blocker] > 0 else -1)
+    sign, direction = qp.sign[j], step[blocker]
+    piece = qp.piece[blocker] + (1 if sign * direction > 0 else -1)
     qp.value[j] = sign * resting
     _fix(qp, blocker)
-    if resting > 0.0 and qp.data.lower[j] < qp.value[j] < qp.data.upper[j]:
+    if resting > 0.0 and not _blocked(qp, j, direction):
         _release(qp, j, sign, piece, push)
     return False
+
+
+@inline
+def _admit(qp: Quadratic, count: int) -> None:
+    """Free the features that most want to move. One that depends on those already free enters only alone."""
+    start = qp.basis.shape[0]
+    for place in range(min(count, 2 + start, len(qp.free) - start)):
+        j, k = qp.entering[place], qp.basis.shape[0]
+        push, sign = _departure(qp, j)
+        _release(qp, j, sign, _piece(curves.load(qp.curves, j), abs(qp.value[j])), push)
+        if qp.basis.table[k, k] < _NEARLY_DEPENDENT:
+            if place > 0:
+                _fix(qp, k)
+            return
 
 
 @inline
@@ -305,16 +324,13 @@ def _minimize(qp: Quadratic, goal: float) -> float:
         primal = _primal(qp, -1) - 4e-16 * (1.0 + length) ** 2
         if count == 0 and worst <= tolerance:
             run.solved = True
-            return primal - min(2.0 * worst * length, max(gain, 0.0))
+            return max(primal - min(2.0 * worst * length, max(gain, 0.0)), 0.0)
         if primal - gain >= goal:
             return primal - gain
         if run.work > run.deadline and turn > 3:
             return UNFINISHED
         stalls = 0 if count > 0 else stalls + 1
-        for place in range(min(count, 2 + qp.basis.shape[0], len(qp.free) - qp.basis.shape[0])):
-            j = qp.entering[place]
-            push, sign = _departure(qp, j)
-            _release(qp, j, sign, _piece(curves.load(qp.curves, j), abs(qp.value[j])), push)
+        _admit(qp, count)
         for _ in range(100 + 10 * qp.basis.shape[0]):
             if _newton(qp):
                 break

@@ -81,13 +81,14 @@ def _linear(problem: Problem, units: Units, lower: Floats, upper: Floats) -> Lin
     return LinearData(units.columns, atoms, target, target + _shake(len(target)), up, down, lower, upper)
 
 
-def _quadratic(problem: Problem, units: Units, lower: Floats, upper: Floats) -> QuadraticData:
+def _quadratic(problem: Problem, units: Units, lower: Floats, upper: Floats, prove: bool) -> QuadraticData:
     columns, root = units.columns[:-1], np.sqrt(problem.sample.share)
     p, n = columns.shape
     columns *= root  # in place: a wide table leaves no room for a copy
     target, ridge = units.target * root, units.ridge(problem)
     gram = new_gram(columns, ridge)
-    split = (ridge, np.ones(p)) if p >= n or problem.convex else _split_diagonal(gram.rows, ridge)
+    splittable = prove and not problem.convex and gram.complete and p < n
+    split = _split_diagonal(gram.rows, ridge) if splittable else (ridge, np.ones(p))
     moment, total = columns @ target, float(target @ target)
     return QuadraticData(gram, moment, total, *split, lower[:p], upper[:p])
 
@@ -106,13 +107,17 @@ def _curves_at_one(problem: Problem, units: Units) -> Floats:
 class Scaled:
     """The data, which is fixed, and the penalty, which `set_lambda` moves."""
 
-    def __init__(self, problem: Problem) -> None:
+    def __init__(self, problem: Problem, prove: bool) -> None:
         self.units = units = Units(problem)
         p = len(units.unit)
         lower, upper = np.full(p + 1, -HUGE), np.full(p + 1, HUGE)
         if problem.bounded:
             lower[:p], upper[:p] = np.clip(problem.box / units.unit, -HUGE, HUGE)
-        self.data = (_quadratic if problem.loss == "squared" else _linear)(problem, units, lower, upper)
+        self.data: LinearData | QuadraticData
+        if problem.loss == "squared":
+            self.data = _quadratic(problem, units, lower, upper, prove)
+        else:
+            self.data = _linear(problem, units, lower, upper)
         least = np.maximum(np.maximum(lower[:p], -upper[:p]), 0.0)
         cap = p if problem.max_features is None else min(problem.max_features, p)
         self.penalty = Penalty(np.zeros((5, p)), least, cap)

@@ -225,7 +225,7 @@ def _choose(tree: Tree, relaxation: Relaxation, penalty: Penalty) -> tuple[int, 
             continue
         if score > best_score:
             chosen, split, best_score = j, cut, score
-    fit.state.work += 60 * fit.state.active + 300
+    fit.state.work += 200 * fit.state.active + 6000
     return chosen, split
 
 
