@@ -96,7 +96,7 @@ def _run(problem: Problem, solver: str, formulation: str, template: FilePath | N
 def run_formulations(
     problem: Problem, solvers: Sequence[str], template: FilePath | None, new_control: Callable[[], Control]
 ) -> list[Run]:
-    """Each formulation on each solver. The runs share nothing, not even an incumbent; Ctrl-C ends the list."""
+    """Each formulation on each solver. The runs share nothing, and Ctrl-C ends the list."""
     runs = []
     for solver in solvers:
         for formulation in formulations(problem):

@@ -10,7 +10,8 @@ from plmodels.losses import Floats
 from plmodels.mip.backends.highs import Simplex
 from plmodels.mip.program import Program
 
-_ACCURACY = 1e-11
+# Cones cannot always reach the first of these.
+_ACCURACIES = (1e-11, 1e-9, 1e-8)
 _SLACK = 1e-9
 _PRESOLVE_PASSES = 4
 
@@ -92,12 +93,18 @@ def _interior_point(program: Program, seconds: float) -> Optimum | None:
 
     settings = clarabel.DefaultSettings()
     settings.verbose, settings.time_limit, settings.max_threads = False, seconds, 1
-    settings.tol_gap_abs = settings.tol_gap_rel = settings.tol_feas = _ACCURACY
     settings.reduced_tol_feas = 1e-8
     hessian = sparse.diags_array(2 * program.squares[free], format="csc")
     matrix = sparse.vstack([block for block, _ in blocks], format="csc")
     limits = np.concatenate([limit for _, limit in blocks])
-    answer = clarabel.DefaultSolver(hessian, program.cost[free], matrix, limits, cones, settings).solve()
+    for accuracy in _ACCURACIES:
+        settings.tol_gap_abs = settings.tol_gap_rel = settings.tol_feas = accuracy
+        answer = clarabel.DefaultSolver(hessian, program.cost[free], matrix, limits, cones, settings).solve()
+        if answer.status not in (
+            clarabel.SolverStatus.InsufficientProgress,
+            clarabel.SolverStatus.NumericalError,
+        ):
+            break
     if answer.status not in (clarabel.SolverStatus.Solved, clarabel.SolverStatus.AlmostSolved):
         return None
     x[free] = np.clip(answer.x, lower[free], upper[free])

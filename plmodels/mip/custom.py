@@ -85,7 +85,7 @@ def custom_data(rendering: Rendering, extra: Mapping[str, Any], dropped: set[str
 
     data = {}
     for name in declared.keys() & extra.keys():
-        _, kind, index, within, *_ = declared[name]
+        kind, index, within = declared[name].kind, declared[name].index, declared[name].within
         given = extra[name].items() if hasattr(extra[name], "items") else [(None, extra[name])]
         data[name] = {
             key: [member for member in value if kept(member, within)] if kind == "set" else value

@@ -1,4 +1,4 @@
-"""One solve from start to end: an incumbent, bounds on the coefficients, then the model, refined as needed."""
+"""One solve: an incumbent, bounds on the coefficients, then the model, refined as needed."""
 
 import math
 import time

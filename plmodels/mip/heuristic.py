@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterator
+from typing import NamedTuple
 
 import numpy as np
 
@@ -14,11 +15,17 @@ from plmodels.problem import Problem
 
 Support = frozenset[int]
 
-_ADDITIONS = 5
+_CANDIDATES = 5
 _SWAPS = 3
 _LINEARISATIONS = 30
 # Lasso starts charge the penalty's chord out to these multiples of a coefficient's natural size.
 _START_REACHES = (1.0, 4.0)
+
+
+class _Trial(NamedTuple):
+    value: float
+    weakest: list[int]  # the features that may be dropped, the smallest first
+    promising: list[int]  # a few from outside, by how hard the loss pulls on them
 
 
 class Heuristic:
@@ -36,7 +43,8 @@ class Heuristic:
         lower, upper = problem.box
         self._forced = frozenset(((lower > 0) | (upper < 0)).nonzero()[0].tolist())
         self._cap = len(lower) if problem.max_features is None else problem.max_features
-        self._tried: dict[Support, tuple[float, Floats]] = {}
+        self._tried: dict[Support, _Trial] = {}
+        self._units = coefficient_units(problem)
 
     def _fit(self, slope: Floats) -> tuple[Point, Floats] | None:
         return self._relaxation.fit(slope, self._seconds()) if self._seconds() > 0 else None
@@ -54,31 +62,35 @@ class Heuristic:
             if not value < before * (1 - 1e-10):
                 return
 
-    def _try(self, support: Support) -> tuple[float, Floats]:
-        """The objective on a support, and the features outside it, most promising first."""
+    def _try(self, support: Support) -> _Trial:
         if support not in self._tried:
-            slope = np.full(len(self._problem.feature_names), np.inf)
+            slope = np.full(len(self._units), np.inf)
             slope[list(support)] = shape.tail(self._problem).slope
             if (fit := self._fit(slope)) is None:
-                return math.inf, np.empty(0)
-            outside = np.argsort(-fit[1], kind="stable")[: len(slope) - len(support)]
-            self._tried[support] = self._incumbent.offer(fit[0]), outside[:_ADDITIONS]
+                return _Trial(math.inf, [], [])
+            point, pull = fit
+            outside = np.argsort(-pull, kind="stable")[: min(len(slope) - len(support), _CANDIDATES)]
+            size = point.size / self._units
+            inside = sorted(support - self._forced, key=lambda j: (size[j], j))
+            self._tried[support] = _Trial(self._incumbent.offer(point), inside, outside.tolist())
         return self._tried[support]
 
     def _neighbours(self, support: Support) -> Iterator[list[Support]]:
-        """The cheap moves, then the dear ones."""
-        drops = [support - {j} for j in sorted(support - self._forced)]
-        additions = (
-            [support | {j} for j in self._try(support)[1].tolist()] if len(support) < self._cap else []
-        )
-        yield drops + additions
-        yield [smaller | {j} for smaller in drops for j in self._try(smaller)[1][:_SWAPS].tolist()]
+        """Groups of moves, the cheap ones first."""
+        _, weakest, promising = self._try(support)
+        drops = [support - {j} for j in weakest]
+        if len(weakest) > 2 * _CANDIDATES:
+            yield [support - set(weakest[: len(weakest) // 4])]
+        additions = [support | {j} for j in promising] if len(support) < self._cap else []
+        yield drops[:_CANDIDATES] + additions
+        yield drops
+        yield [smaller | {j} for smaller in drops for j in self._try(smaller).promising[:_SWAPS]]
 
     def _improve(self, support: Support) -> None:
         while self._seconds() > 0:
             for moves in self._neighbours(support):
-                best = min(moves, key=lambda move: self._try(move)[0], default=support)
-                if self._try(best)[0] < self._try(support)[0] * (1 - 1e-9):
+                best = min(moves, key=lambda move: self._try(move).value, default=support)
+                if self._try(best).value < self._try(support).value * (1 - 1e-9):
                     support = best
                     break
             else:
@@ -86,11 +98,12 @@ class Heuristic:
 
     def search(self) -> None:
         self._improve(self._forced)
-        units = coefficient_units(self._problem)
         for multiple in _START_REACHES:
-            if (fit := self._fit(shape.slope_below(self._problem, multiple * units))) is not None:
+            if (fit := self._fit(shape.slope_below(self._problem, multiple * self._units))) is not None:
                 self.descend(fit[0])
-                ranked = np.argsort(-fit[0].size / units, kind="stable")[: np.count_nonzero(fit[0].size)]
+                ranked = np.argsort(-fit[0].size / self._units, kind="stable")[
+                    : np.count_nonzero(fit[0].size)
+                ]
                 self._improve(self._forced | frozenset(ranked[: self._cap].tolist()))
         if self._incumbent.point is not None:
             self.descend(self._incumbent.point)

@@ -27,7 +27,7 @@ class Tangents:
         self._touch = np.empty(0)
 
     def _add(self, touch: Floats, precision: float) -> float:
-        """Cut each square that is understated by more than `precision` at `touch`. Returns the sum of those."""
+        """Cut each square that is understated by more than `precision` at `touch`. Returns their sum."""
         error = touch**2
         np.minimum.at(error, self._square, (touch[self._square] - self._touch) ** 2)
         wanted = error > precision

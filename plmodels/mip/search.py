@@ -127,7 +127,7 @@ class Search:
         return min(current, self._closed, *(node.bound for node in self._open)) * self._model.objective_unit
 
     def _call(self, program: Program, floor: float) -> Answer:
-        """One run of the solver, repeated with more care if it fails or denies a point known to be feasible."""
+        """Run the solver; again, with more care, if it fails or denies a point known to be feasible."""
         start = self._best
         if (
             start is not None
@@ -184,9 +184,10 @@ class Search:
         self._tally.bound = max(self._tally.bound, self._lowest(bound))
         if answer.x is not None:
             x = answer.x[: len(node.program.cost)]
+            understated = self._tangents.cut(x, self._tolerance(bound))
             self._polish(x)
             if answer.stop == "finished" and not self._proved(bound):
-                if self._tangents.cut(x, self._tolerance(bound)):
+                if understated:
                     heapq.heappush(self._open, node._replace(bound=bound))
                     return "finished"
                 if self._branch(node.program, x, bound):

@@ -15,7 +15,7 @@ from plmodels.problem import Problem
 from plmodels.solution import verify
 
 # With more cells than this, tightening takes longer than building: the penalty alone gives the bounds.
-TIGHTENED_CELLS = 50_000
+TIGHTENED_CELLS = 12_000
 _SECONDS = 60.0
 # Around a proved optimum, the box keeps this many natural sizes.
 _ROOM = 10.0
@@ -61,8 +61,11 @@ def _prepare(driver: Driver) -> tuple[str, ...]:
     if not driver.mesh.exact:
         return _fit_to_optimum(driver)
     driver.bound_cheaply()
-    if not driver.bounded.any() or driver.problem.sample.X.size > TIGHTENED_CELLS:
-        return driver.assumption()
+    if not driver.bounded.any():
+        return ()
+    if driver.problem.sample.X.size > TIGHTENED_CELLS:
+        advice = "At this size the bounds on w are left wide: use an integrality tolerance of 1e-9."
+        return (*driver.assumption(), advice)
     if driver.find_incumbent() == "interrupted":
         raise KeyboardInterrupt
     driver.bound_tightly()

@@ -119,7 +119,7 @@ def write(
             notes += _renamed(problem, spelling)
     if curved:
         notes += (
-            "The model is quadratic: use SCIP, CPLEX or Gurobi. GLPK cannot read it, HiGHS cannot solve it with "
-            "binaries, and CBC reports a wrong optimum.",
+            "The model is quadratic: use SCIP, CPLEX or Gurobi. GLPK cannot read it, "
+            "HiGHS cannot solve it with binaries, and CBC reports a wrong optimum.",
         )
     return notes

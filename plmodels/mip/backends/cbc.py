@@ -2,6 +2,7 @@
 
 import math
 import re
+import shutil
 from pathlib import Path
 
 import numpy as np
@@ -18,7 +19,15 @@ _BOUND = re.compile(rf"best possible {_NUMBER}")
 _NODES = re.compile(r"(?:After|iterations and) (\d+) nodes|Enumerated nodes: +(\d+)")
 # The log rounds bounds to eight digits.
 _LOG_ROUNDING = 1e-7
+_ROOT = re.compile(rf"Continuous objective value is {_NUMBER}")
+_ROOT_ROUNDING = 1e-5
 _CUTOFF_MARGIN = 1e-4
+
+
+def _command() -> list[str]:
+    """CBC holds its log back when that goes to a file; stdbuf, where there is one, lets progress through."""
+    stdbuf = shutil.which("stdbuf")
+    return [*([stdbuf, "-oL"] if stdbuf else []), str(cbc_program())]
 
 
 def _options(program: Program, task: Task) -> list[str]:
@@ -57,6 +66,9 @@ def solve(program: Program, task: Task) -> Answer:
         nonlocal bound, nodes
         if match := _NODES.search(line):
             nodes = int(match[1] or match[2])
+        if match := _ROOT.match(line):
+            bound = float(match[1]) - _ROOT_ROUNDING * abs(float(match[1]))
+            task.watch(bound, nodes)
         # Sub-searches of heuristics print bounds too, but only the main search says "Cbc0010I" or "Cbc0005I".
         if line.startswith(("Cbc0010I", "Cbc0005I")) and (match := _BOUND.search(line)):
             bound = float(match[1]) - _LOG_ROUNDING * abs(float(match[1]))
@@ -66,7 +78,7 @@ def solve(program: Program, task: Task) -> Answer:
         write_mps(program, folder / "model.mps")
         steps = ["-import", "model.mps", *_options(program, task), "-solve"]
         outputs = ["-saveSolution", "values", "-solution", "report", "-quit"]
-        ending = process.run("CBC", [str(cbc_program()), *steps, *outputs], folder, task.seconds, read)
+        ending = process.run("CBC", [*_command(), *steps, *outputs], folder, task.seconds, read)
         report = folder / "report"
         verdict = report.read_text().partition("\n")[0] if report.exists() else ""
         x = _values(folder / "values", program)

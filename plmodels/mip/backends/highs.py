@@ -125,9 +125,11 @@ class Simplex:
     def __init__(self, program: Program, primal: bool = False) -> None:
         self._highs = _load(program.relaxed())
         self._large = program.rows.nnz > _LARGE
-        _configure(self._highs, primal_feasibility_tolerance=1e-9, dual_feasibility_tolerance=1e-8)
-        if primal:  # for a run of changes to the costs, which leave the last solution feasible
+        if primal:  # for a run of changes to the costs; it can stall, above all at tight tolerances
             _configure(self._highs, simplex_strategy=_PRIMAL_SIMPLEX, presolve="off")
+            _configure(self._highs, simplex_iteration_limit=1000 + 5 * sum(program.rows.shape))
+        else:
+            _configure(self._highs, primal_feasibility_tolerance=1e-9, dual_feasibility_tolerance=1e-8)
 
     def set_costs(self, cost: Floats) -> None:
         self._highs.changeColsCost(len(cost), np.arange(len(cost), dtype=np.int32), cost)

@@ -1,0 +1,87 @@
+"""Limits, Ctrl-C, failing solvers and parallel use."""
+
+import os
+import sys
+import tempfile
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+from cases import cases, problem_of
+from mip.oracle import SOLVERS, solve
+
+from plmodels import SolverError
+from plmodels.mip import backends
+from plmodels.mip.backends import cbc, process
+
+HARD, EASY = cases("medium")[2], cases("small")[6]
+
+
+@pytest.fixture
+def scratch(tmp_path, monkeypatch):
+    """Fails the test if a temporary file is left."""
+    (tmp_path / "scratch").mkdir()
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path / "scratch"))
+    yield
+    assert not list((tmp_path / "scratch").iterdir())
+
+
+def fake_cbc(folder, monkeypatch, body):
+    script = folder / "cbc"
+    header = "import os, signal, sys, time\nif len(sys.argv) == 2: print('Version: 2.10'); sys.exit()"
+    script.write_text(f"#!{sys.executable}\n{header}\n{body}\n")
+    script.chmod(0o755)
+    for module in (backends, cbc):
+        monkeypatch.setattr(module, "cbc_program", lambda: str(script))
+
+
+@pytest.mark.parametrize("solver", SOLVERS)
+def test_a_time_limit_brackets_the_optimum(scratch, solver):
+    solution = solve(problem_of(HARD), solver, time_limit=1.5)
+    assert solution.status == "time_limit"
+    assert solution.bound < HARD["objective"] <= solution.objective * (1 + 1e-6)
+
+
+@pytest.mark.parametrize("solver", SOLVERS)
+def test_ctrl_c_keeps_the_best_solution_and_the_bound(scratch, solver):
+    pressed = []
+
+    def press(progress):
+        if progress.bound > 0 and not pressed:
+            pressed.append(progress)
+            raise KeyboardInterrupt
+
+    solution = solve(problem_of(HARD), solver, time_limit=30, progress=press)
+    assert solution.status == "interrupted"
+    assert 0 < solution.bound < HARD["objective"] <= solution.objective * (1 + 1e-6)
+
+
+def test_a_missing_solver_says_how_to_get_it(monkeypatch):
+    monkeypatch.setattr(backends, "cbc_program", lambda: None)
+    with pytest.raises(SolverError, match=r"\[cbc\]"):
+        solve(problem_of(EASY), "cbc")
+
+
+def test_a_crash_is_one_message(scratch, tmp_path, monkeypatch):
+    fake_cbc(tmp_path, monkeypatch, "sys.exit('out of memory')")
+    with pytest.raises(SolverError, match=r"CBC crashed.*out of memory"):
+        solve(problem_of(EASY), "cbc")
+
+
+def test_an_overrunning_solver_is_ended(scratch, tmp_path, monkeypatch):
+    record = f"open({str(tmp_path / 'pid')!r}, 'w').write(str(os.getpid()))"
+    fake_cbc(tmp_path, monkeypatch, f"signal.signal(signal.SIGINT, signal.SIG_IGN); {record}; time.sleep(60)")
+    monkeypatch.setattr(process, "PATIENCE", 0.2)
+    solution = solve(problem_of(EASY), "cbc", time_limit=1.5)
+    assert (solution.status, solution.found) == ("time_limit", True)
+    with pytest.raises(ProcessLookupError):
+        os.kill(int((tmp_path / "pid").read_text()), 0)
+
+
+def test_threads_do_not_disturb_one_another(scratch):
+    jobs = [(case, solver) for case in cases("small")[6:9] for solver in SOLVERS]
+    with ThreadPoolExecutor(4) as pool:
+        solutions = list(pool.map(lambda job: solve(problem_of(job[0]), job[1]), jobs))
+    assert all(solution.proved for solution in solutions)
+    assert [s.objective for s in solutions] == pytest.approx(
+        [case["objective"] for case, _ in jobs], rel=1e-6
+    )
