@@ -17,14 +17,14 @@ from plmodels.studies import designs
 
 LAMBDAS = np.geomspace(1, 1e-3, 40)
 MEMORY = """
-import resource, sys, numpy as np, plmodels
+import re, sys, numpy as np, plmodels
 def fit(p):
     X = np.random.default_rng(0).normal(size=(200, p))
     y = X[:, 0] + X[:, 1] + X[:, 2]
     loss = sys.argv[1]
     problem = plmodels.Problem(X, y > 0 if loss == "hinge" else y, loss, sys.argv[2], 0.05, standardize=True)
     plmodels.solve(problem, method="local" if sys.argv[2] == "scad" else "exact")
-    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024
+    return int(re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())[1]) * 1024
 own = fit(300)
 print((fit(100_000) - own) / (200 * 100_000 * 8))
 """

@@ -221,10 +221,10 @@ class Problem:
         """(objective, mean loss, Σ factor × penalty) of coefficients in the user's units."""
         sample = self.sample
         used = (np.abs(coef).sum(axis=0) if coef.ndim == 2 else coef).nonzero()[0]
-        coef = coef[..., used]
-        scores = sample.X[:, used] @ coef.T + intercept
+        sparse = 8 * len(used) < coef.shape[-1]  # otherwise picking the columns costs more than it saves
+        scores = (sample.X[:, used] @ coef[..., used].T if sparse else sample.X @ coef.T) + intercept
         loss = float(sample.share @ loss_values(self.loss, sample.y, scores, self.quantile))
-        w = coef * sample.scale[used]
+        w = (coef * sample.scale).take(used, -1)
         penalty = float(
             self.penalty_factor[used] @ self.penalty_values(penalties.magnitudes(self.penalty, w))
         )

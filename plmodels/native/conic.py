@@ -1,0 +1,105 @@
+"""A piecewise-linear or DWD loss plus a ridge, as a cone program for Clarabel."""
+
+import math
+from typing import Any, NamedTuple
+
+import clarabel
+import numpy as np
+from scipy import linalg, sparse
+
+from plmodels.control import Control
+from plmodels.losses import Floats
+from plmodels.native.units import Units, loss_slopes
+from plmodels.problem import Problem
+
+_TOLERANCE = 1e-10
+_HEAVIEST_LOSS = 1e3
+
+
+class _Loss(NamedTuple):
+    """Costs for slack variables s, and constraints  rhs − by_score·f − by_slack·s ∈ cones."""
+
+    cost: Floats
+    by_score: Any
+    by_slack: Any
+    rhs: Floats
+    cones: list[Any]
+
+
+def _piecewise_linear(problem: Problem, target: Floats) -> _Loss:
+    """Each row pays (up − down)·s, where s is at least both of its linear pieces over (up − down)."""
+    up, down = loss_slopes(problem)
+    rows = (up > down).nonzero()[0]
+    target = np.full(len(up), -1.0) if problem.multiclass else target
+    width, count = up[rows] - down[rows], len(rows)
+    slopes = np.concatenate((up[rows] / width, down[rows] / width))
+    twice = np.arange(2 * count)
+    by_score = sparse.csr_array((slopes, (twice, np.tile(rows, 2))), shape=(2 * count, len(up)))
+    by_slack = sparse.csc_array((-np.ones(2 * count), (twice, twice % count)))
+    cones = [clarabel.NonnegativeConeT(2 * count)]
+    return _Loss(width, by_score, by_slack, slopes * np.tile(target[rows], 2), cones)
+
+
+def _dwd(problem: Problem) -> _Loss:
+    """V(u) = min η + t over η ≥ 0 and 4 t (u + η) ≥ 1; the cone holds (t + u + η, t − u − η, 1)."""
+    share, y = problem.sample.share, problem.sample.y
+    n = len(y)
+    each = sparse.eye_array(n)
+    by_score = sparse.vstack([0 * each, sparse.kron(sparse.diags_array(y), [[-1.0], [1.0], [0.0]])])
+    in_cones = sparse.kron(each, [[-1.0, -1.0], [1.0, -1.0], [0.0, 0.0]])
+    by_slack = sparse.vstack([sparse.kron(each, [[-1.0, 0.0]]), in_cones])
+    cones = [clarabel.NonnegativeConeT(n)] + [clarabel.SecondOrderConeT(3)] * n
+    rhs = np.concatenate((np.zeros(n), np.tile([0.0, 0.0, 1.0], n)))
+    return _Loss(np.repeat(share, 2), by_score.tocsr(), by_slack, rhs, cones)
+
+
+def _settings(control: Control) -> Any:
+    settings = clarabel.DefaultSettings()
+    settings.verbose, settings.max_threads, settings.time_limit = False, 1, control.remaining
+    settings.tol_gap_abs, settings.tol_gap_rel, settings.tol_feas = (
+        1e-3 * _TOLERANCE,
+        10 * _TOLERANCE,
+        _TOLERANCE,
+    )
+    return settings
+
+
+class ConeProgram:
+    """The constraints, which do not depend on λ. Its first variables are the design's coefficients."""
+
+    def __init__(self, problem: Problem, units: Units, design: Floats) -> None:
+        # Orthonormal coordinates for the class coefficients, which sum to zero.
+        self.classes = linalg.helmert(problem.scores).T if problem.multiclass else np.ones((1, 1))
+        self.rows = len(design)
+        self.loss = loss = (
+            _dwd(problem) if problem.loss == "dwd" else _piecewise_linear(problem, units.target)
+        )
+        blocks = [[sparse.csc_array(loss.by_score @ np.kron(self.classes, design)), loss.by_slack]]
+        self.rhs, self.cones = loss.rhs, loss.cones
+        if problem.bounded:
+            lower, upper = problem.box / units.unit
+            limits = np.concatenate((upper, -lower))
+            each, finite = sparse.eye_array(len(upper), design.shape[1]), np.isfinite(limits).nonzero()[0]
+            blocks.append([sparse.vstack([each, -each], format="csr")[finite], None])
+            self.rhs = np.concatenate((loss.rhs, limits[finite]))
+            self.cones = [*loss.cones, clarabel.NonnegativeConeT(len(finite))]
+        self.matrix = sparse.block_array(blocks, format="csc")
+
+    def solve(self, ridge: Floats, size: float, control: Control) -> tuple[Floats, float]:
+        """(coefficients, bound), resolved for an objective of about this size."""
+        ridges = np.tile(ridge, self.classes.shape[1]) / size
+        # A strong ridge makes a coefficient tiny; these units keep it as well resolved as the others.
+        unit = 1.0 / np.sqrt(1.0 + ridges)
+        count, total, matrix = len(unit), self.matrix.shape[1], self.matrix.copy()
+        matrix.data[: matrix.indptr[count]] *= np.repeat(unit, np.diff(matrix.indptr[: count + 1]))
+        # Costs of about one a row suit Clarabel's tolerances.
+        diagonal, starts = 2.0 * self.rows * ridges * unit**2, np.minimum(np.arange(total + 1), count)
+        squares = sparse.csc_array((diagonal, np.arange(count), starts), shape=(total, total))
+        # Capping the loss's weight keeps the bound valid, and changes nothing where the fit is exact.
+        cost = np.append(np.zeros(count), self.rows * self.loss.cost * min(1.0 / size, _HEAVIEST_LOSS))
+        result = clarabel.DefaultSolver(
+            squares, cost, matrix, self.rhs, self.cones, _settings(control)
+        ).solve()
+        z = self.classes @ (np.nan_to_num(result.x[:count]) * unit).reshape(self.classes.shape[1], -1)
+        trusted = result.r_dual <= 100 * _TOLERANCE and math.isfinite(result.obj_val_dual)
+        return z, (result.obj_val_dual / self.rows - _TOLERANCE) * size if trusted else 0.0
