@@ -58,7 +58,7 @@ def _triangle(problem: Problem, X: Floats, y: Floats) -> Data:
     """The squared loss as a QR factorisation leaves it."""
     ones = np.ones((len(y), int(problem.intercept)))
     table = np.sqrt(problem.sample.share)[:, None] * np.column_stack((ones, X, y))
-    triangle = np.linalg.qr(table, mode="r")
+    triangle = np.asarray(np.linalg.qr(table, mode="r"))
     triangle[np.abs(triangle) < _FACTORISATION_NOISE * np.linalg.norm(triangle, axis=0)] = 0.0
     rows, rest = np.split(triangle, [table.shape[1] - 1])
     terms = list(range(1, len(rows) + 1))
@@ -89,7 +89,7 @@ def _loss_data(problem: Problem, rows: Sequence[str], X: Floats, y: Floats, mesh
 
 def _knots(problem: Problem, reach: Floats, mesh: Mesh) -> Data:
     data: Data = {"last": {}, "knot": {}, "height": {}}
-    for j in shape.penalised(problem).nonzero()[0]:
+    for j in shape.penalised(problem).nonzero()[0].tolist():
         name, end = problem.feature_names[j], reach[j] or 1.0  # a coefficient held at 0 still needs a piece
         knots = np.concatenate(([0.0], mesh.knots[j][mesh.knots[j] < end], [end]))
         keys = [(name, s) for s in range(len(knots))]
@@ -129,7 +129,7 @@ def model_data(problem: Problem, rendering: Rendering, box: Box, mesh: Mesh, shi
         "upper": _finite(features, box.upper),
         **_penalty_data(problem, rendering.recipe, box, mesh),
         **_loss_data(problem, rows, X, y, mesh),
-        "x": _indexed(product(rows, features), X),
+        "row": dict(zip(rows, map(tuple, X.tolist()), strict=True)),
     }
     custom = custom_data(rendering, problem.extra, set(problem.obs_names) - set(rows))
     declared = {name: value for name, value in data.items() if rendering.abstract.component(name) is not None}

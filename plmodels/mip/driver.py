@@ -184,7 +184,7 @@ class Driver:
     def assumption(self) -> tuple[str, ...]:
         if not self.assumed.any():
             return ()
-        names = [self.problem.feature_names[j] for j in self.assumed.nonzero()[0]]
+        names = [self.problem.feature_names[j] for j in self.assumed.nonzero()[0].tolist()]
         listed = ", ".join(names[:5]) + (f" and {len(names) - 5} more" if len(names) > 5 else "")
         return (
             f"No bound on the coefficients of {listed} was found in the data, so one was assumed "

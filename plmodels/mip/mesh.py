@@ -61,9 +61,8 @@ class Mesh:
 
     def _refine_tangents(self, margin: Floats, tolerance: float) -> None:
         # A tangent at u (1 + h) lies about h² V(u) under V(u).
-        step = np.sqrt(
-            tolerance / max(self._problem.sample.share @ (0.25 / np.maximum(margin, 0.5)), tolerance)
-        )
+        curved_loss = float(self._problem.sample.share @ (0.25 / np.maximum(margin, 0.5)))
+        step = np.sqrt(tolerance / max(curved_loss, tolerance))
         for i in (margin > 0.5).nonzero()[0]:
             near = margin[i] * (1 + step) ** np.array([0, -1, 1])
             self.margins[i] = _merged(self.margins[i], near[near > 0.5], step / 4)

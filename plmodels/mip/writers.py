@@ -82,7 +82,9 @@ def _write_script(model: StandAlone, path: Path, curved: bool) -> None:
             file.write(f"    {name!a}: {{{inside}}},\n")
         file.write("}\n")
         if curved:
-            file.write(_SCRIPT_END.format(solver="scip_direct", options=""))
+            file.write(
+                _SCRIPT_END.format(solver="scip_direct", options=', options={"numerics/feastol": 1e-9}')
+            )
         else:
             options = ', options={"mip_rel_gap": 1e-7, "mip_feasibility_tolerance": 1e-8}'
             file.write(_SCRIPT_END.format(solver="highs", options=options))

@@ -37,7 +37,7 @@ def glpsol(path):
 
 def cbc(path):
     text = program("cbc", path, "-solve", "-solution", report=path.parent / "out")
-    return float(re.match(r"Optimal - objective value (\S+)", text)[1])
+    return float(re.match(r"Optimal.* - objective value (\S+)", text)[1])
 
 
 def highs(path):
@@ -52,7 +52,7 @@ def scip(path):
     solver = pytest.importorskip("pyscipopt").Model()
     solver.hideOutput()
     solver.readProblem(str(path))
-    solver.setParam("numerics/feastol", 1e-8)
+    solver.setParam("numerics/feastol", 1e-9)
     solver.optimize()
     return solver.getObjVal()
 

@@ -14,13 +14,19 @@ from plmodels.mip.backends.base import Answer, Task
 from plmodels.mip.backends.highs import write_mps
 from plmodels.mip.program import Program
 
-_NUMBER = r"([-+]?[\d.]+(?:e[-+]?\d+)?)"
-_BOUND = re.compile(rf"best possible {_NUMBER}")
+_NUMBER = r"([-+]?\d[\d.]*(?:e[-+]?\d+)?)"
+# The log lines that hold a bound of the main search; heuristics' sub-searches print bounds too.
+_BOUNDS = [
+    re.compile(rf"Continuous objective value is {_NUMBER}"),
+    re.compile(rf"Cbc00(?:10|05)I.*best possible {_NUMBER}"),
+    re.compile(rf".*Stopped.* Bound: {_NUMBER} +Nodes:"),  # cbcbox's development build
+]
+# That build's progress table: nodes, open nodes, depth, ..., bound, gap, seconds.
+_TABLE_TITLE = "Branch and bound"
+_TABLE_ROW = re.compile(rf"\W*(\d+) +\d+ +\d+ .* {_NUMBER} +\S+ +[\d.]+ *$")
 _NODES = re.compile(r"(?:After|iterations and) (\d+) nodes|Enumerated nodes: +(\d+)")
-# The log rounds bounds to eight digits.
-_LOG_ROUNDING = 1e-7
-_ROOT = re.compile(rf"Continuous objective value is {_NUMBER}")
-_ROOT_ROUNDING = 1e-5
+# The log keeps six digits, or four decimals.
+_LOG_ROUNDING = 1e-5
 _CUTOFF_MARGIN = 1e-4
 
 
@@ -59,30 +65,37 @@ def _values(path: Path, program: Program) -> Floats | None:
     return x if len(x) == len(program.cost) else None
 
 
-def solve(program: Program, task: Task) -> Answer:
-    bound, nodes = -math.inf, 0
+class _Log:
+    """The bound and the node count, as far as CBC has printed them."""
 
-    def read(line: str) -> None:
-        nonlocal bound, nodes
+    def __init__(self, task: Task) -> None:
+        self._watch, self._in_table = task.watch, False
+        self.bound, self.nodes = -math.inf, 0
+
+    def read(self, line: str) -> None:
+        printed = next((match[1] for pattern in _BOUNDS if (match := pattern.match(line))), None)
         if match := _NODES.search(line):
-            nodes = int(match[1] or match[2])
-        if match := _ROOT.match(line):
-            bound = float(match[1]) - _ROOT_ROUNDING * abs(float(match[1]))
-            task.watch(bound, nodes)
-        # Sub-searches of heuristics print bounds too, but only the main search says "Cbc0010I" or "Cbc0005I".
-        if line.startswith(("Cbc0010I", "Cbc0005I")) and (match := _BOUND.search(line)):
-            bound = float(match[1]) - _LOG_ROUNDING * abs(float(match[1]))
-            task.watch(bound, nodes)
+            self.nodes = int(match[1] or match[2])
+        elif self._in_table and (match := _TABLE_ROW.match(line)):
+            self.nodes, printed = int(match[1]), match[2]
+        self._in_table = (self._in_table or _TABLE_TITLE in line) and "Nodes:" not in line
+        if printed is not None:
+            self.bound = float(printed) - _LOG_ROUNDING * (abs(float(printed)) + 10)
+            self._watch(self.bound, self.nodes)
 
+
+def solve(program: Program, task: Task) -> Answer:
+    log = _Log(task)
     with process.workspace("CBC") as folder:
         write_mps(program, folder / "model.mps")
         steps = ["-import", "model.mps", *_options(program, task), "-solve"]
         outputs = ["-saveSolution", "values", "-solution", "report", "-quit"]
-        ending = process.run("CBC", [*_command(), *steps, *outputs], folder, task.seconds, read)
+        ending = process.run("CBC", [*_command(), *steps, *outputs], folder, task.seconds, log.read)
         report = folder / "report"
         verdict = report.read_text().partition("\n")[0] if report.exists() else ""
         x = _values(folder / "values", program)
 
+    bound, nodes = log.bound, log.nodes
     if ending == "finished" and "infeasible" in verdict.lower():
         return Answer(ending, None, math.inf, nodes)
     if verdict.startswith("Optimal") and x is not None and ending == "finished":
