@@ -94,8 +94,8 @@ def path(
         raise InputError("A path varies lambda, so it takes no budget.", "budget")
     control = Control(gap, time_limit, work_limit, threads, progress)
     problem = _with_adaptive_factors(problem)
-    problems = [problem.at(lam) for lam in lambdas]
     route = Route(problem, solver, method, formulation, template)
+    problems = [problem.at(lam) for lam in lambdas]  # after the route, so as to share what it computed
     order = sorted(range(len(problems)), key=lambda place: -(problems[place].lam or 0.0))
     results: list[tuple[Candidate, Solution]] = []
     for place in order:

@@ -15,7 +15,7 @@ import numpy as np
 from plmodels import checks, penalties
 from plmodels.errors import InputError, choose
 from plmodels.losses import CLASSIFICATION_LOSSES, LOSSES, Floats, loss_values
-from plmodels.sample import Sample, guess_loss, make_sample
+from plmodels.sample import Sample, guess_loss, make_sample, moments
 
 # Changing only these leaves the checked data and the sample as they are.
 _SETTINGS = frozenset(
@@ -88,6 +88,7 @@ class Problem:
             pilot_lambda=checks.number("pilot_lambda", self.pilot_lambda, above=0),
             big_m=None if self.big_m is None else checks.number("big_m", self.big_m, above=0),
         )
+        self._set(_memo={})
         checks.ordered(self.lower, self.upper, names)
         self._check_settings()
 
@@ -231,6 +232,28 @@ class Problem:
         multiplier = 1.0 if self.penalty == "scad" else self.lam or 0.0
         ridge = self.ridge * float(np.vdot(w, w)) if self.ridge else 0.0
         return loss + multiplier * penalty + ridge, loss, penalty
+
+    @property
+    def memo(self) -> dict[str, Any]:
+        """Results that depend on the data and the loss alone, shared by the copies that keep those."""
+        return self.__dict__["_memo"]
+
+    @property
+    def unit_scaling(self) -> tuple[Floats, Floats]:
+        """(mean, spread) that give every column size one. Without an intercept nothing is centred."""
+        sample = self.sample
+        if self.standardize and self.intercept:
+            return sample.center, sample.scale
+        if "unit_scaling" not in self.memo:
+            mean, spread = moments(sample.X, sample.share)
+            if not self.intercept:
+                mean, spread = np.zeros(len(mean)), np.hypot(mean, spread)
+            self.memo["unit_scaling"] = mean, np.where(spread > 0, spread, 1.0)
+        return self.memo["unit_scaling"]
+
+    @property
+    def response_scale(self) -> float:
+        return self.loss_scale**0.5 if self.loss == "squared" else self.loss_scale
 
     @cached_property
     def loss_scale(self) -> float:

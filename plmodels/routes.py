@@ -5,6 +5,7 @@ import dataclasses
 import math
 
 from plmodels import native
+from plmodels.conditioning import nearly_dependent
 from plmodels.control import Control
 from plmodels.errors import InputError, SolverError, choose
 from plmodels.formats.atomic import FilePath
@@ -71,8 +72,8 @@ class Route:
             return candidate, verify(problem, candidate, control)
         candidate = self._engine.solve(problem, control)
         solution = verify(problem, candidate, control)
-        if candidate.stop == "finished" and not solution.proved:  # numerical trouble: let HiGHS try
-            with contextlib.suppress(SolverError):
+        if candidate.stop == "finished" and not solution.proved and not nearly_dependent(problem):
+            with contextlib.suppress(SolverError):  # numerical trouble: let HiGHS try
                 second = self._through_templates(problem, control, candidate)
                 checked = verify(problem, second, control)
                 contradicted = relative_gap(problem, solution.objective, checked.bound) < -control.gap

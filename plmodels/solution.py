@@ -6,6 +6,7 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
+from plmodels.conditioning import nearly_dependent
 from plmodels.control import Control
 from plmodels.errors import InputError, SolverError
 from plmodels.losses import Floats
@@ -181,6 +182,12 @@ def verify(problem: Problem, candidate: Candidate, control: Control) -> Solution
 
     notes = candidate.notes + _binding_m(problem, candidate.w)
     bound = max(candidate.bound, 0.0)
+    if candidate.stop != "local" and not candidate.assumed_m and (names := nearly_dependent(problem)):
+        bound = 0.0
+        notes += (
+            f"No bound can be trusted, as these columns are almost exactly dependent: "
+            f"{', '.join(names)}. Drop one, or use a penalty that keeps growing (more gamma, or a ridge).",
+        )
     gap, allowed = relative_gap(problem, objective, bound), max(control.gap, SMALLEST_GAP)
     status: Status
     if gap < -max(allowed, _FEASIBILITY):

@@ -21,12 +21,10 @@ class Engine(Protocol):
 
 
 def _atom_count(problem: Problem) -> int:
+    """How many ± pairs of corners the penalty's unit ball has."""
     classes = problem.scores
-    return (
-        comb(classes, 2)
-        if problem.penalty == "l1"
-        else comb(classes, classes // 2) * (classes if classes % 2 else 1) // 2
-    )
+    rising = 1 if problem.penalty == "l1" else classes // 2
+    return comb(classes, rising) * comb(classes - rising, rising) // 2
 
 
 def _missing_feature(problem: Problem) -> str | None:

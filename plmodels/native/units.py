@@ -4,7 +4,6 @@ import numpy as np
 
 from plmodels.losses import Floats
 from plmodels.problem import Problem
-from plmodels.sample import moments
 
 
 class Units:
@@ -13,13 +12,7 @@ class Units:
     def __init__(self, problem: Problem) -> None:
         sample = problem.sample
         n, p = sample.X.shape
-        if problem.standardize and problem.intercept:
-            mean, spread = sample.center, sample.scale
-        else:
-            mean, spread = moments(sample.X, sample.share)
-            if not problem.intercept:
-                mean, spread = np.zeros(p), np.hypot(mean, spread)
-            spread = np.where(spread > 0, spread, 1.0)
+        mean, spread = problem.unit_scaling
         # One row a feature. The last is the intercept's, and is zero without one.
         self.columns = np.empty((p + 1, n))
         np.subtract(sample.X.T, mean[:, None], out=self.columns[:p])
@@ -27,7 +20,7 @@ class Units:
         self.columns[p] = problem.intercept
 
         self.yardstick = problem.loss_scale
-        self._size = self.yardstick**0.5 if problem.loss == "squared" else self.yardstick
+        self._size = problem.response_scale
         self._offset = sample.mean_response if sample.classes is None and problem.intercept else 0.0
         self._shift = (mean - sample.center) / sample.scale
         self._box = problem.box if problem.bounded else None

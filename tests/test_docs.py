@@ -1,0 +1,62 @@
+"""The table of losses and penalties is true, and the Python examples run."""
+
+import re
+from itertools import product
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import plmodels
+from plmodels import InputError, Problem, mip
+from plmodels.losses import LOSSES
+from plmodels.penalties import PENALTIES
+
+ROOT = Path(__file__).parent.parent
+
+
+def documented():
+    table = (ROOT / "docs" / "methods.md").read_text().split("## What works")[1]
+    rows = [line.strip("|").split("|") for line in table.splitlines() if line.startswith("|")][2:]
+    cells = [[re.findall(r"[\w-]+", cell) for cell in row] for row in rows]
+    return {pair: rest for losses, penalties, *rest in cells for pair in product(losses, penalties)}
+
+
+def small_problem(loss, penalty):
+    random = np.random.default_rng(0)
+    labels = np.arange(15) % (3 if loss == "multiclass" else 2)
+    X = random.normal(size=(15, 2)) + np.outer(labels, [1, 0])
+    y = labels if loss in ("hinge", "dwd", "multiclass") else X[:, 0] + random.normal(size=15)
+    return Problem(
+        X, y, loss.replace("multiclass", "hinge"), penalty, 0.05, breakpoints=[0.5], slopes=[2, 0.1]
+    )
+
+
+@pytest.mark.parametrize(("loss", "penalty"), list(product((*LOSSES, "multiclass"), PENALTIES)))
+def test_the_table_of_methods(loss, penalty):
+    if (loss, penalty) not in documented():
+        with pytest.raises(InputError):
+            small_problem(loss, penalty)
+        return
+    (route,), formulations, methods, (guarantee,) = documented()[loss, penalty]
+    problem = small_problem(loss, penalty)
+    solution = plmodels.solve(problem)
+    assert (solution.status, solution.solver) == ("optimal", route)
+    assert problem.convex == (guarantee == "convex")
+    assert mip.formulations(problem) == formulations
+    for formulation in formulations:
+        other = plmodels.solve(problem, formulation=formulation)
+        assert other.proved
+        assert other.objective == pytest.approx(solution.objective, rel=2e-6)
+    for method in methods:
+        other = plmodels.solve(problem, method=method)
+        assert other.status == "local"
+        assert other.objective >= solution.bound * (1 - 1e-9)
+
+
+@pytest.mark.parametrize("page", ["README.md", "docs/python.md"])
+def test_the_python_example_runs(page, monkeypatch, capsys):
+    monkeypatch.chdir(ROOT)
+    (example,) = re.findall(r"```python\n(.*?)```", (ROOT / page).read_text(), re.DOTALL)
+    exec(example, {})
+    assert capsys.readouterr().out.startswith("optimal ")
