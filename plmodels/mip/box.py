@@ -41,6 +41,4 @@ def column_moments(problem: Problem) -> tuple[Floats, Floats]:
 
 def coefficient_units(problem: Problem) -> Floats:
     """The size at which each coefficient moves the scores by one `response_unit`."""
-    mean, deviation = column_moments(problem)
-    spread = deviation if problem.intercept else np.hypot(mean, deviation)
-    return response_unit(problem) / np.where(spread > 0, spread, 1.0)
+    return response_unit(problem) * problem.sample.scale / problem.unit_scaling[1]
