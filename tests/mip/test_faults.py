@@ -7,6 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from cases import cases, problem_of
+from enumeration import awkward_problem
 from mip.oracle import SOLVERS, solve
 
 from plmodels import SolverError
@@ -65,6 +66,11 @@ def test_a_crash_is_one_message(scratch, tmp_path, monkeypatch):
     fake_cbc(tmp_path, monkeypatch, "sys.exit('out of memory')")
     with pytest.raises(SolverError, match=r"CBC crashed.*out of memory"):
         solve(problem_of(EASY), "cbc")
+
+
+@pytest.mark.skipif("cbc" not in SOLVERS, reason="CBC is not installed")
+def test_the_second_attempt_survives_a_crash_of_cbc(scratch):
+    assert solve(awkward_problem(243), "cbc", "multiple-choice").status == "infeasible"
 
 
 def test_an_overrunning_solver_is_ended(scratch, tmp_path, monkeypatch):

@@ -48,8 +48,8 @@ def _options(program: Program, task: Task) -> list[str]:
     }
     if task.seconds < math.inf:
         options["seconds"] = max(task.seconds, 0.01)
-    if task.careful:
-        options |= {"presolve": "off", "cuts": "off", "heuristics": "off"}
+    if task.careful:  # without preprocessing, CBC 2.10 can crash on a program that is infeasible
+        options |= {"preprocess": "on", "presolve": "off", "cuts": "off", "heuristics": "off"}
     elif task.start is not None and program.integer.any():
         value = program.value(task.start)
         options["cutoff"] = value + _CUTOFF_MARGIN * (abs(value) + 1)
