@@ -27,6 +27,7 @@ from plmodels.solution import SMALLEST_GAP, Candidate, Stop, to_user_units
 _QUICK = 0.002 * WORK_PER_SECOND  # before any heuristic: most small problems are proved within it
 _FEW_FEATURES, _FEW_NODES = 25, 200  # such a tree costs less than the heuristics, however many rows
 _ALONE = 0.005 * WORK_PER_SECOND  # before a second worker joins
+_PASSES_ALONE = 400  # over the data: on large tables a second worker is dear to set up
 _LONGEST_ROUND = 20 * WORK_PER_SECOND  # of bound tightening
 _WORTH_A_ROUND = 0.2  # the share of the gap that it must close
 _HEURISTIC_SHARE = 0.15
@@ -84,6 +85,10 @@ class BranchAndBound:
     @cached_property
     def _heuristics(self) -> Heuristics:
         return Heuristics(self.scaled, self.best)
+
+    def _hopeless(self) -> bool:
+        """Many features and a wide gap: work on the incumbent is then worth more than work on the proof."""
+        return len(self.scaled.penalty.least) > POOL and self._bound() < 0.7 * self.best.score["objective"]
 
     def _search_alone(self, gap: float, work: float) -> Steps:
         while work > 0 and not self.main.finished:
@@ -144,7 +149,7 @@ class BranchAndBound:
         helper.tree.state["nodes"], helper.best.score["objective"] = 0, HUGE
         if isinstance(main.relaxation, Linear) and isinstance(helper.relaxation, Linear):
             helper.relaxation.reach[:] = main.relaxation.reach
-        share = _HEURISTIC_SHARE * (4 if len(self.scaled.penalty.least) > POOL else 1)
+        share = _HEURISTIC_SHARE * (4 if self._hopeless() else 1)
         self.workers, credit, spent, improved_at = [main, helper], 0.0, _ALONE, _ALONE
         with ThreadPoolExecutor(1) if threads > 1 else nullcontext() as pool:
             while not (main.finished and helper.finished):
@@ -170,10 +175,9 @@ class BranchAndBound:
         if self.main.finished:
             return
         yield from self._heuristics.first_walks()
-        # Many features leave little hope of a proof, so the local method runs in full.
-        yield from self._heuristics.kicks(KICKS if p > POOL else 0)
+        yield from self._heuristics.kicks(KICKS if self._hopeless() else 0)
         yield from self._strengthen(gap)
-        yield from self._search_alone(gap, _ALONE)
+        yield from self._search_alone(gap, max(_ALONE, _PASSES_ALONE * problem.X.size))
         if not self.main.finished:
             yield from self._heuristics.from_lqa(problem)
             yield from self._search_together(gap, control.threads)

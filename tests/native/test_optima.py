@@ -22,7 +22,13 @@ def assert_optimal(solution, expected):
 def schedule(request, monkeypatch):
     """Small problems end in the first stage unless its budgets are taken away."""
     if request.param == "every stage":
-        for name, value in {"_QUICK": 1, "_FEW_NODES": 0, "_ALONE": 1000, "SLICE": 3e4}.items():
+        for name, value in {
+            "_QUICK": 1,
+            "_FEW_NODES": 0,
+            "_ALONE": 1000,
+            "_PASSES_ALONE": 0,
+            "SLICE": 3e4,
+        }.items():
             monkeypatch.setattr(exact, name, value)
 
 
