@@ -16,8 +16,10 @@ import abess
 import numpy as np
 import pandas as pd
 import skglm
+from sklearn.feature_selection import VarianceThreshold
 from sklearn.linear_model import LassoCV
 from sklearn.model_selection import GridSearchCV, KFold, StratifiedKFold, train_test_split
+from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import LinearSVC, l1_min_c
 from tabulate import tabulate
@@ -73,7 +75,7 @@ def trial(problem, method, seed):
     X, X_test, y, y_test = train_test_split(
         problem.X, y, test_size=0.3, random_state=seed, stratify=y if labelled else None
     )
-    scaler = StandardScaler().fit(X)
+    scaler = make_pipeline(VarianceThreshold(), StandardScaler()).fit(X)  # abess refuses a constant column
     X, X_test = scaler.transform(X), scaler.transform(X_test)
     folds = (StratifiedKFold if labelled else KFold)(5, shuffle=True, random_state=seed)
     build = (CLASSIFIERS if labelled else REGRESSORS)[method]

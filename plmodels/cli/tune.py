@@ -64,7 +64,8 @@ def _print_features(tuning: Tuning) -> None:
     import numpy as np
 
     problem, frequent = tuning.problem, tuning.frequent()
-    columns = [str(label) for label in np.ravel(problem.classes)] if problem.multiclass else ["coefficient"]
+    labels = [] if problem.classes is None else [str(label) for label in problem.classes]
+    columns = labels if problem.multiclass else ["coefficient"]
     coef = dict(zip(problem.feature_names, np.atleast_2d(tuning.coef).T.tolist(), strict=True))
     others = [name for name in frequent if not any(coef[name])] if tuning.folds > 1 else []
     shown = [name for name in frequent if any(coef[name])] + others[:_MOST_OTHERS]

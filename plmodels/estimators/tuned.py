@@ -11,7 +11,6 @@ from plmodels.errors import InputError
 from plmodels.estimators.base import Classifier, Regressor, SparseModel
 from plmodels.problem import Problem
 from plmodels.selection.grid import DEFAULT_COUNT
-from plmodels.selection.splits import Folds
 from plmodels.selection.tuning import DEFAULT_FOLDS, tune
 
 # Less than the command's: an estimator is often fitted many times over.
@@ -35,8 +34,8 @@ class _CrossValidated(SparseModel):
     random_state: Any
     n_jobs: int | None
 
-    def _folds(self, problem: Problem, groups: Any) -> Folds:
-        if not (self.cv is None or np.isscalar(self.cv)):
+    def _folds(self, problem: Problem, groups: Any) -> Any:
+        if not isinstance(self.cv, int | float | str | np.number | None):
             return check_cv(self.cv).split(problem.X, problem.y, groups)
         if groups is not None:
             raise InputError("groups needs a splitter that uses them, such as cv=GroupKFold().")

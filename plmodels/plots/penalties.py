@@ -37,7 +37,7 @@ def plot_penalties(path: FilePath) -> None:
             regions.contour(w, w, values + values[:, None], [_BUDGET], colors=f"C{colour}")
             rules.plot(z, [_threshold(value, settings) for value in z], color=f"C{colour}")
         shapes.set(title="Penalties", xlabel="w", ylim=(0, 4.6))
-        shapes.legend(fontsize=8, loc="upper center", framealpha=1, edgecolor="white")
+        shapes.legend(fontsize=8, loc="upper center", frameon=False)
         regions.set(
             title=f"Where penalty(w₁) + penalty(w₂) = {_BUDGET}", xlabel="w₁", ylabel="w₂", aspect="equal"
         )

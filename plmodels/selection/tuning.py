@@ -1,7 +1,6 @@
 """Choose λ, and optionally γ, by the error on held-out rows."""
 
 import time
-from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -118,10 +117,10 @@ def _run(
         done += len(result)
         if progress is not None:
             progress(done, fits)
-    joined = defaultdict(list)
+    joined: list[list[Any]] = [[] for _ in tasks]
     for number, (group, _) in enumerate(flat):
         joined[group] += results[number]
-    return list(joined.values())
+    return joined
 
 
 def _trial(fit: Solution, folds: Sequence[_Scored]) -> Trial:

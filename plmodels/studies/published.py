@@ -99,7 +99,7 @@ FOUR_CLASS: Figures = {
     for name, (figures, noise) in _FOUR_CLASS.items()
 }
 
-# Leave-one-out error and number of metabolites on the Metabolon data, which is not public.
+# Leave-one-out error and number of metabolites on the Metabolon data, which we do not have.
 _GENES = {
     "t-test, q = 50": (0.370, 50.0),
     "t-test, q = 100": (0.235, 100.0),
