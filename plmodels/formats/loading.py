@@ -53,9 +53,11 @@ def _layered(*layers: Mapping[str, Any]) -> Fields:
 
 
 def _coded_classes_note(problem: Problem) -> list[str]:
-    """Codes such as 1, 2, 3 may be classes, but nothing in the file says so."""
-    if problem.classes is not None or problem.y.dtype.kind != "i":
+    """A few whole numbers may be classes or a quantity, and nothing in the file says which."""
+    if problem.y.dtype.kind != "i" or problem.penalty == "supnorm":
         return []
+    if problem.multiclass:
+        return [f"The response's {problem.scores} values are taken as classes. If not, pass --loss squared."]
     count = len(np.unique(problem.y))
     if not 2 < count <= min(_FEW_CLASSES, len(problem.y) // 3):
         return []

@@ -5,6 +5,7 @@ value of that choice. If the bound falls short of it, either a square is underst
 tangents, or an integer was slightly off and let a coefficient in free, and the search branches on it.
 """
 
+import contextlib
 import heapq
 import itertools
 import math
@@ -116,11 +117,12 @@ class Search:
             return
         if point is not None:
             held = self._tangents.linearised(self._model.holding(point))
-            answer = highs.solve(held, Task(self._gap, self._tally.control.remaining))
-            if answer.stop == "interrupted":
-                raise KeyboardInterrupt
-            if answer.x is not None:
-                self._polish(answer.x[: len(program.cost)])
+            with contextlib.suppress(SolverError):  # a start only saves time
+                answer = highs.solve(held, Task(self._gap, self._tally.control.remaining))
+                if answer.stop == "interrupted":
+                    raise KeyboardInterrupt
+                if answer.x is not None:
+                    self._polish(answer.x[: len(program.cost)])
         self._tangents.spread(min(self._value, self._model.problem.loss_scale / self._model.objective_unit))
 
     def _lowest(self, current: float) -> float:

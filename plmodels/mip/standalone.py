@@ -79,6 +79,8 @@ def stand_alone(problem: Problem, formulation: str | None, template: FilePath | 
             "A coefficient's lower or upper bound lies beyond M, which leaves no model.", "big_m"
         )
     notes = _prepare(driver)
+    if not np.array_equal(driver.box, problem.box):
+        notes += ("The bounds on w were derived for this problem: after any change to it, export again.",)
     if problem.standardize:
         notes += ("The model's w and b belong to the standardised columns, not to the data's own units.",)
     return StandAlone(

@@ -1,6 +1,6 @@
 """The l2 penalty: least squares by LAPACK, the other losses by Clarabel, in about n dimensions at most."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -28,7 +28,8 @@ class _Reduction(NamedTuple):
 def _span(columns: Floats, chosen: np.ndarray, strength: Floats) -> tuple[Floats, Floats]:
     """(design, lift) from the triangular factor of the chosen columns, a block at a time to spare a copy."""
     n = columns.shape[1]
-    triangle, places = np.empty((0, n)), chosen.nonzero()[0]
+    triangle: Any = np.empty((0, n))
+    places = chosen.nonzero()[0]
     for start in range(0, len(places), 10 * n):
         block = slice(start, start + 10 * n)
         scaled = columns[places[block]] / np.sqrt(strength[block, None])
@@ -48,7 +49,7 @@ def _least_squares(design: Floats, target: Floats, share: Floats, ridge: Floats)
 class Ridge:
     def __init__(self, problem: Problem) -> None:
         self.units = Units(problem)
-        self.live = self.units.columns.any(axis=1)
+        self.live = np.asarray(self.units.columns.any(axis=1))
         self.live[:-1] |= problem.bounded
         self.reduction: _Reduction | None = None
         self.program: ConeProgram | None = None

@@ -192,6 +192,9 @@ def test_a_response_that_may_be_coded_classes_is_pointed_out(load):
     text = "a,y\n" + "".join(f"{k / 7},{k % 3}\n" for k in range(12))
     assert "--loss hinge" in load(text).notes[0]
     assert load(text, loss="squared").notes == ()
+    longer = load("a,y\n" + "".join(f"{k / 7},{k % 3}\n" for k in range(30)))
+    assert longer.problem.multiclass
+    assert "--loss squared" in longer.notes[0]
 
 
 def test_numbers_can_be_column_names(load):

@@ -62,7 +62,7 @@ def scip(path):
 def test_linear_files(tmp_path, formulation, suffix):
     path = tmp_path / f"model{suffix}"
     notes = plmodels.export(problem(), path, formulation)
-    assert "'a b' is w(a_b_2)" in notes[0]
+    assert "'a b' is w(a_b_2)" in " ".join(notes)
     assert [read(path) for read in (highs, glpsol, cbc)] == pytest.approx(
         [enumerated(problem())] * 3, rel=1e-6
     )

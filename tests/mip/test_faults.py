@@ -3,7 +3,7 @@
 import os
 import sys
 import tempfile
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 
 import pytest
 from cases import cases, problem_of
@@ -83,10 +83,11 @@ def test_an_overrunning_solver_is_ended(scratch, tmp_path, monkeypatch):
         os.kill(int((tmp_path / "pid").read_text()), 0)
 
 
-def test_threads_do_not_disturb_one_another(scratch):
+@pytest.mark.parametrize("workers", [ThreadPoolExecutor, ProcessPoolExecutor])
+def test_parallel_solves_do_not_disturb_one_another(scratch, workers):
     jobs = [(case, solver) for case in cases("small")[6:9] for solver in SOLVERS]
-    with ThreadPoolExecutor(4) as pool:
-        solutions = list(pool.map(lambda job: solve(problem_of(job[0]), job[1]), jobs))
+    with workers(4) as pool:
+        solutions = list(pool.map(solve, [problem_of(case) for case, _ in jobs], [name for _, name in jobs]))
     assert all(solution.proved for solution in solutions)
     assert [s.objective for s in solutions] == pytest.approx(
         [case["objective"] for case, _ in jobs], rel=1e-6
