@@ -9,7 +9,7 @@ if TYPE_CHECKING:
     from plmodels.estimators import SparseRegressor, SparseRegressorCV, SparseSVC, SparseSVCCV
     from plmodels.formats.saved import load_model, save_model
     from plmodels.problem import Problem
-    from plmodels.selection import lambda_grid, rank, tune
+    from plmodels.selection import assess, lambda_grid, rank, tune
     from plmodels.solution import Solution
     from plmodels.studies import simulate
 
@@ -23,6 +23,7 @@ __all__ = [
     "SparseRegressorCV",
     "SparseSVC",
     "SparseSVCCV",
+    "assess",
     "build",
     "compare",
     "export",
@@ -44,7 +45,7 @@ _HOMES = {
     "estimators": ("SparseRegressor", "SparseRegressorCV", "SparseSVC", "SparseSVCCV"),
     "formats.saved": ("load_model", "save_model"),
     "problem": ("Problem",),
-    "selection": ("lambda_grid", "rank", "tune"),
+    "selection": ("assess", "lambda_grid", "rank", "tune"),
     "solution": ("Solution",),
     "studies": ("simulate",),
 }
