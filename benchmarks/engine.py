@@ -124,6 +124,15 @@ def large(options):
     show(["Work", "Threads", "Ours", "Peer", "Result"], rows)
 
 
+def cores(options):
+    X, y = read_table(ROOT / "data" / "wdbc.csv")
+    fit = partial(solve, X, y, lam=0.007, standardize=True)
+    (one, first), (two, second) = (timed(partial(fit, threads), threads) for threads in (1, 2))
+    assert first.proved and np.array_equal(first.coef, second.coef)
+    row = ["wdbc, 569 × 30, hinge, λ = 0.007", first.nodes, duration(one), duration(two), f"{one / two:.2f}×"]
+    show(["Case", "Nodes", "1 thread", "2 threads", "Speed-up"], [row])
+
+
 def _ten_true_features(n, p, seed):
     random = np.random.default_rng(seed)
     X = random.normal(size=(n, p))
@@ -157,4 +166,4 @@ def el0ps(options):
 
 
 if __name__ == "__main__":
-    main(__doc__, {"paths": paths, "medium": medium, "large": large, "el0ps": el0ps})
+    main(__doc__, {"paths": paths, "medium": medium, "cores": cores, "large": large, "el0ps": el0ps})

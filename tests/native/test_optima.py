@@ -130,3 +130,10 @@ def test_wide_l0_with_ridge_is_the_best_single_feature_or_pair():
     pair_gain = (cross + cross.T - 2 * gram * np.outer(moment, moment)) / determinant
     expected = y @ y / 60 + min(0, 1 - (moment**2 / own).max(), 2 - pair_gain.max())
     assert_optimal(plmodels.solve(problem), expected)
+
+
+@pytest.mark.parametrize("penalty", ["l1", "supnorm"])
+def test_wide_multiclass_path_matches_the_full_linear_program(penalty):
+    problem = Problem(*designs.four_class(24, seed=0, p=150), "hinge", penalty)
+    for solution in plmodels.path(problem, [0.003, 0.1]):
+        assert_optimal(solution, plmodels.solve(solution.problem, "highs").objective)
