@@ -78,8 +78,8 @@ def _row_errors(solution: Solution, held_out: HeldOut, score: str) -> Floats:
 
 def _mean_and_standard_error(values: Floats, weight: Floats) -> Errors:
     total = float(weight.sum())
-    mean = float(weight @ values) / total
-    variance = float(weight @ (values - mean) ** 2) / total
+    mean = float(np.average(values, weights=weight))  # unlike BLAS, the same on any number of threads
+    variance = float(np.average((values - mean) ** 2, weights=weight))
     return Errors(mean, (variance / max(len(values) - 1, 1)) ** 0.5, total)
 
 
