@@ -24,6 +24,7 @@ REACH = {
 def reach(options):
     for loss, (design, lambdas, shapes) in REACH.items():
         rows = []
+        plmodels.solve(Problem(*design(200, 0, p=60), loss, lam=0.01), time_limit=1)  # loads the kernels
         for n, p in shapes:
             problem = Problem(*design(n, options.seed, p=p), loss)
             fits = [plmodels.solve(problem.at(lam), time_limit=LIMIT) for lam in lambdas]

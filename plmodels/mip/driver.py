@@ -28,6 +28,7 @@ ASSUMED_REACH = 1e3
 # A user's M up to this many natural sizes goes into the published formulations as it is.
 _SAFE_REACH = 1e4
 _PUBLISHED = ("3p-binary", "p-binary")
+_TALL, _NARROW = 1000, 20
 _ROUGH_GAP = 0.05
 # The shares of the remaining time that the first incumbent, and then the bounds, may take.
 _HEURISTIC_SHARE = 0.2
@@ -144,6 +145,13 @@ class Driver:
                 box = tightener.tighten(box, features)
         self.box = box
 
+    def _worth_tightening(self) -> bool:
+        """With many rows and few features the tree is small, and cheaper than narrowing it."""
+        n, p = self.problem.sample.X.shape
+        small_tree = n >= _TALL and p <= _NARROW and self.problem.loss != "squared" and self.mesh.exact
+        wide = self.assumed | (self.box.reach > _SAFE_REACH * coefficient_units(self.problem))
+        return not small_tree or bool((self.bounded & wide).any())
+
     def _refine(self, *points: Point | None) -> bool:
         tolerance = self._gap / 8 * self._expected
         return sum(self.mesh.refine(point, tolerance) for point in points if point is not None) > 0
@@ -173,7 +181,9 @@ class Driver:
         if self.bounded.any():
             if (stop := self.find_incumbent()) != "finished":
                 return stop
-            self.bound_tightly()
+            self.bound_cheaply()
+            if self._worth_tightening():
+                self.bound_tightly()
         stop = self._prove()
         if stop == "finished" and self._presses_on_assumption():
             self._tally.bound = 0.0

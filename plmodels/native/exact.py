@@ -31,6 +31,8 @@ _PASSES_ALONE = 400  # over the data: on large tables a second worker is dear to
 _LONGEST_ROUND = 20 * WORK_PER_SECOND  # of bound tightening
 _WORTH_A_ROUND = 0.2  # the share of the gap that it must close
 _HEURISTIC_SHARE = 0.15
+_LONG = 0.5 * WORK_PER_SECOND  # past this, a search may well be stopped, and its bound matters
+_SCOUTING_SHARE = 0.05
 _REPORT_SECONDS = 0.2
 
 
@@ -45,6 +47,10 @@ class _Worker:
     @property
     def finished(self) -> bool:
         return bool(self.tree.state["stage"] == tree.FINISHED)
+
+    def take_reach(self, other: "_Worker") -> None:
+        if isinstance(self.relaxation, Linear) and isinstance(other.relaxation, Linear):
+            self.relaxation.reach[:] = other.relaxation.reach
 
     def search(self, gap: float, work: float) -> float:
         self.tree = tree.with_room(self.tree, self.tree.state["depth"])
@@ -143,14 +149,26 @@ class BranchAndBound:
         incumbent.share(main.best, helper.best)
         return done
 
+    def _raise_bound(self) -> Steps:
+        """Prove ever smaller gaps in another tree: a depth-first bound hardly moves until the end."""
+        scout = _Worker(self.scaled.data, self.scaled.penalty, len(self.best.coef))
+        scout.take_reach(self.main)
+        scout.best = self.best
+        while True:
+            gap = 0.9 * (1.0 - self._bound() / self.best.score["objective"])
+            scout.tree.state["stage"] = tree.NEW
+            while not scout.finished:
+                yield scout.search(gap, SLICE)
+            self.proved = max(self.proved, min(tree.lower_bound(scout.tree), self.best.score["objective"]))
+
     def _search_together(self, gap: float, threads: int) -> Steps:
         main, helper = self.main, self._helper
         helper.tree.state["stage"], helper.tree.state["floor"] = tree.FINISHED, HUGE
         helper.tree.state["nodes"], helper.best.score["objective"] = 0, HUGE
-        if isinstance(main.relaxation, Linear) and isinstance(helper.relaxation, Linear):
-            helper.relaxation.reach[:] = main.relaxation.reach
+        helper.take_reach(main)
         share = _HEURISTIC_SHARE * (4 if self._hopeless() else 1)
         self.workers, credit, spent, improved_at = [main, helper], 0.0, _ALONE, _ALONE
+        scouting, scouted = self._raise_bound(), 0.0
         with ThreadPoolExecutor(1) if threads > 1 else nullcontext() as pool:
             while not (main.finished and helper.finished):
                 before = self.best.score["objective"]
@@ -163,6 +181,10 @@ class BranchAndBound:
                     for work in self._heuristics.kicks(1):
                         credit -= work
                         yield work
+                while scouted < _SCOUTING_SHARE * (spent - _LONG):
+                    work = next(scouting)
+                    scouted += work
+                    yield work
                 if self.best.score["objective"] < before * (1 - 1e-6):
                     improved_at = spent
 

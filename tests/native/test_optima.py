@@ -27,6 +27,7 @@ def schedule(request, monkeypatch):
             "_FEW_NODES": 0,
             "_ALONE": 1000,
             "_PASSES_ALONE": 0,
+            "_LONG": 0,
             "SLICE": 3e4,
         }.items():
             monkeypatch.setattr(exact, name, value)
@@ -137,3 +138,8 @@ def test_wide_multiclass_path_matches_the_full_linear_program(penalty):
     problem = Problem(*designs.four_class(24, seed=0, p=150), "hinge", penalty)
     for solution in plmodels.path(problem, [0.003, 0.1]):
         assert_optimal(solution, plmodels.solve(solution.problem, "highs").objective)
+
+
+def test_tall_problem_matches_the_templates():
+    problem = Problem(*designs.overlapping(1000, seed=0, p=4), lam=0.02)
+    assert_optimal(plmodels.solve(problem, "native"), plmodels.solve(problem, "highs").objective)

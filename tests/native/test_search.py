@@ -112,3 +112,10 @@ def test_the_template_route_does_not_import_numba():
         "print('numba' in sys.modules)"
     )
     assert subprocess.check_output([sys.executable, "-c", program], text=True, env=os.environ) == "False\n"
+
+
+def test_a_long_search_raises_its_bound_and_keeps_it_valid(monkeypatch):
+    plain = plmodels.solve(problem_of(LONG), work_limit=0.08)
+    monkeypatch.setattr(exact, "_LONG", 0)
+    monkeypatch.setattr(exact, "_SCOUTING_SHARE", 1)
+    assert plain.bound < plmodels.solve(problem_of(LONG), work_limit=0.08).bound <= LONG["objective"]
