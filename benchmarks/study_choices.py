@@ -1,6 +1,6 @@
 """How far the choices that the papers leave open move their tables. docs/studies.md quotes the output.
 
-    python benchmarks/study_choices.py ties | tolerance | weston [REPLICATIONS]
+    python benchmarks/study_choices.py ties | tolerance | weston | four-class [REPLICATIONS]
 
 `tolerance` needs CPLEX, from the bench extra.
 """
@@ -145,5 +145,34 @@ def weston(replications=10):
     print(tabulate(rows, ["Method", "Reading", *(f"n = {n}" for n in sizes)], "github"))
 
 
+def four_class(replications=100):
+    """The four-class example, by the grid of λ."""
+    study, rows = find_study("four-class"), []
+    grids = {
+        "40 values, as above": GRID,
+        "powers of 2, 2⁻¹⁴ to 1": 0.5 ** np.arange(15),
+        "powers of 10": 0.1 ** np.arange(5),
+    }
+    for name, grid in grids.items():
+        sums = np.zeros((2, 3))
+        for draw in draws(study, replications):
+            for row, penalty in enumerate(("l1", "supnorm")):
+                problem = Problem(*draw.train, "hinge", penalty)
+                fit = selection.tune(problem, grid, tuning_set=draw.tuning_set, standardize=False).solution
+                error = np.mean(fit.predict(draw.test[0]) != draw.test[1])
+                sums[row] += error, fit.support.sum(), 100 * (fit.selected == ["x1", "x2"])
+        rows.append([name, *("{:.3f}, {:.1f}, {:.0f}".format(*row) for row in sums / replications)])
+    theirs = (study.published[label] for label in ("L1", "Sup-norm"))
+    rows.append(
+        [
+            "published",
+            *("{test_error:.3f}, {model_size:.1f}, {correct_models}".format(**row) for row in theirs),
+        ]
+    )
+    print(tabulate(rows, ["Grid", "L1", "Sup-norm"], "github"))
+
+
 if __name__ == "__main__":
-    {"ties": ties, "tolerance": tolerance, "weston": weston}[sys.argv[1]](*map(int, sys.argv[2:]))
+    {"ties": ties, "tolerance": tolerance, "weston": weston, "four-class": four_class}[sys.argv[1]](
+        *map(int, sys.argv[2:])
+    )
