@@ -28,7 +28,7 @@ def response_unit(problem: Problem) -> float:
     if problem.classes is not None:
         return 1.0
     sample = problem.sample
-    deviation = sample.y - (sample.share @ sample.y if problem.intercept else 0.0)
+    deviation = sample.y - (sample.mean_response if problem.intercept else 0.0)
     return float(np.sqrt(sample.share @ deviation**2)) or 1.0
 
 

@@ -34,7 +34,7 @@ def centring(problem: Problem) -> Shift:
         return Shift()
     mean, deviation = column_moments(problem)
     sample = problem.sample
-    response = 0.0 if sample.classes is not None else float(sample.share @ sample.y)
+    response = 0.0 if sample.classes is not None else sample.mean_response
     return Shift(np.where(np.abs(mean) > _FAR_OFF_CENTRE * deviation, mean, 0.0), response)
 
 

@@ -60,10 +60,10 @@ class Incumbent:
         """Try predictions that use no feature, so that even the shortest run has an answer."""
         problem, sample = self._problem, self._problem.sample
         p = len(problem.feature_names)
-        if sample.classes is not None and problem.multiclass:
-            self.offer(Point(np.zeros((len(sample.classes), p)), np.zeros(len(sample.classes))))
+        if problem.multiclass:
+            self.offer(Point(np.zeros((problem.scores, p)), np.zeros(problem.scores)))
             return
         level = problem.quantile if problem.loss == "quantile" else 0.5
         middle = np.quantile(sample.y, level, weights=sample.share, method="inverted_cdf")
-        for b in (sample.share @ sample.y, middle) if problem.intercept else (0.0,):
+        for b in (sample.mean_response, middle) if problem.intercept else (0.0,):
             self.offer(Point(np.zeros(p), float(b)))
