@@ -67,8 +67,8 @@ def _share_upwards(results: list[tuple[Candidate, Solution]], control: Control) 
     """Let each unproved fit take the next smaller λ's coefficients, found later, if they are better."""
     for place in reversed(range(len(results) - 1)):
         (own, solution), below = results[place], results[place + 1][0]
-        if not solution.proved and below.w is not None:
-            borrowed = own._replace(w=below.w, b=below.b)
+        if not solution.proved and below.coef is not None:
+            borrowed = own._replace(coef=below.coef, intercept=below.intercept)
             checked = verify(solution.problem, borrowed, control)
             if not checked.objective >= solution.objective:
                 results[place] = borrowed, dataclasses.replace(checked, seconds=solution.seconds)

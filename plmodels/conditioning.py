@@ -1,57 +1,58 @@
-"""Columns so nearly dependent that no solver's bound can be trusted.
+"""Where rounding matters in a table, in words that name the columns or the cell."""
 
-If a combination of unit-size columns has length σ, coefficients of about 1/σ can change the fit completely,
-while the gradient towards them, about σ, is lost in a solver's tolerances. A penalty that grows faster than
-σ in that direction rules them out, and dependence to within rounding error is harmless.
-"""
+from typing import Any
 
 import numpy as np
 
+from plmodels.accuracy import UNIT_ROUNDOFF
+from plmodels.errors import listing
 from plmodels.losses import Floats
 from plmodels.problem import Problem
 
-# The smallest σ that solvers resolve. Squared loss works with σ².
-_RESOLVED, _RESOLVED_SQUARED = 1e-7, 1e-5
-_ROUNDING = 1e-14
-_MOST_FEATURES = 4000
+# However large the terms that cancel in a score, no residual above this share of the response is rounding.
+_LARGEST_ROUNDING = 1e-12
+_OUTLYING = 1e3  # times a column's median distance from its median
+_BLAMED = 0.01  # of the largest term in the scores
 
 
-def _thin_directions(problem: Problem) -> tuple[Floats, Floats]:
-    """(lengths, directions) of the combinations that are too short to resolve, yet longer than rounding."""
-    sample, (mean, spread) = problem.sample, problem.unit_scaling
-    columns = (sample.X - mean) * np.sqrt(sample.share)[:, None] / spread
-    if np.linalg.eigvalsh(columns.T @ columns)[0] > 10 * _RESOLVED_SQUARED**2:
-        return np.empty(0), np.empty((0, len(mean)))
-    _, lengths, directions = np.linalg.svd(np.linalg.qr(columns, mode="r"))
-    rounding = _ROUNDING * (np.sqrt(len(mean)) + np.abs(directions) @ np.abs(mean / spread))
-    thin = (rounding < lengths) & (lengths < (_RESOLVED_SQUARED if problem.loss == "squared" else _RESOLVED))
-    return lengths[thin], directions[thin]
+def fits_exactly(problem: Problem, coef: Floats, intercept: Any, loss: float) -> bool:
+    """Whether every row's residual is within the rounding error of summing that row's score."""
+    if loss == 0 or loss > 4 * problem.loss_error(coef, intercept, 0.0):
+        return loss == 0
+    sample = problem.sample
+    target = np.ones(len(sample.y)) if problem.classes is not None else np.abs(sample.y)
+    terms = np.abs(sample.X) @ np.abs(np.atleast_2d(coef)).max(axis=0) + np.abs(intercept).max() + target
+    level = (np.count_nonzero(coef) + 2) * UNIT_ROUNDOFF * terms
+    level = np.minimum(level, _LARGEST_ROUNDING * (target + np.median(target[target > 0])))
+    errors = problem.exact_errors(coef, intercept)
+    errors = problem.row_losses(errors) if problem.classes is not None else errors
+    return bool((np.abs(errors) <= level).all())
 
 
-def _growth(problem: Problem) -> Floats:
-    """How fast the objective's penalty grows with each large unit-size coefficient, over the loss's scale."""
-    lam = problem.lam if problem.budget is None else problem.loss_scale / max(problem.budget, 1e-100)
-    weight = (lam or 0.0) * problem.penalty_factor
-    tail = {"scad": 0.0, "l2": 0.0}.get(problem.penalty, problem.l1_share)
-    tail = problem.slopes[-1] if problem.penalty == "piecewise" else tail
-    ridge = problem.ridge + weight * (problem.penalty == "l2")
-    unit = problem.sample.scale / problem.unit_scaling[1] * problem.response_scale
-    # A bound acts like a slope that makes a coefficient of that size as dear as the smallest gap.
-    walls = 1e-7 * unit / np.maximum(np.abs(problem.box).max(axis=0), 1e-100)
-    return unit * (weight * tail / problem.loss_scale + np.sqrt(ridge / problem.loss_scale)) + walls
+def outlying_cell(problem: Problem, values: Floats, column: str) -> str | None:
+    """The cell that lies farthest out in a column of the sample, if it dwarfs the usual ones."""
+    distance = np.abs(values - np.median(values))
+    row = int(distance.argmax())
+    if not distance.any() or distance[row] < _OUTLYING * np.quantile(
+        distance[distance > 0], 0.5, method="lower"
+    ):
+        return None
+    return f"{values[row]:.15g} in row {problem.sample.rows[row] + 1} of {column}"
 
 
-def nearly_dependent(problem: Problem) -> list[str]:
-    """The features of a dependence that solvers cannot resolve and the penalty does not rule out, if any."""
-    n, p = problem.sample.X.shape
-    if p >= min(n, _MOST_FEATURES):  # wide data is dependent in more ways than can be searched
-        return []
-    if "thin" not in problem.memo:
-        if p > 100 and _growth(problem).min() >= _RESOLVED_SQUARED:
-            return []
-        problem.memo["thin"] = _thin_directions(problem)
-    lengths, directions = problem.memo["thin"]
-    for length, direction in zip(lengths, np.abs(directions), strict=True) if len(lengths) else ():
-        if direction @ _growth(problem) < length:
-            return [name for name, part in zip(problem.feature_names, direction, strict=True) if part > 0.05]
-    return []
+def blame_rounding(problem: Problem, coef: Floats, intercept: Any) -> str:
+    """Why coefficients like these cannot be held in doubles."""
+    size = np.abs(np.atleast_2d(coef)).max(axis=0) * problem.column_sizes
+    blamed = (size > _BLAMED * max(size.max(), np.abs(intercept).max())).nonzero()[0].tolist()
+    names = [problem.feature_names[j] for j in blamed]
+    cells = (outlying_cell(problem, problem.sample.X[:, j], problem.feature_names[j]) for j in blamed)
+    if cell := next(filter(None, cells), None):
+        cause = f"the cell {cell} dwarfs the rest. If it stands for a missing value, leave it out"
+    elif not names:
+        cause = "the response lies far from zero for its spread. Subtract its offset"
+    else:
+        cause = (
+            f"large terms in {listing(names)} cancel. Drop a column that the others almost determine, "
+            "or subtract a large offset"
+        )
+    return f"The optimum needs more digits than floating point has: {cause}."

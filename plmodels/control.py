@@ -2,14 +2,18 @@
 
 import math
 import time
-from collections.abc import Callable
-from dataclasses import dataclass, field
-from typing import NamedTuple
+from collections.abc import Callable, Generator
+from dataclasses import dataclass, field, replace
+from typing import Literal, NamedTuple
 
 from plmodels.errors import InputError
 
 DEFAULT_GAP = 1e-6
 DEFAULT_TIME_LIMIT = 300.0
+_REPORT_SECONDS = 0.2
+
+# A computation that yields the work of each step, and can stop between any two.
+Steps = Generator[float, None, None]
 
 
 class Progress(NamedTuple):
@@ -57,6 +61,32 @@ class Control:
         """Seconds left: never negative, and inf without a limit."""
         return math.inf if self.time_limit is None else max(0.0, self.time_limit - self.elapsed)
 
+    def share(self, part: float) -> "Control":
+        """The same limits, but only this part of the time that remains."""
+        return replace(
+            self, time_limit=None if self.time_limit is None else self.elapsed + part * self.remaining
+        )
+
     def report(self, objective: float, bound: float, nodes: int) -> None:
         if self.progress is not None:
             self.progress(Progress(objective, bound, nodes, self.elapsed))
+
+    def run(
+        self, steps: Steps, figures: Callable[[], tuple[float, float, int]], work_a_second: float = 1.0
+    ) -> Literal["finished", "time_limit", "interrupted"]:
+        """Take steps until they end or a limit does. `figures` gives the objective, the bound and the nodes."""
+        allowed = math.inf if self.work_limit is None else self.work_limit * work_a_second
+        report_at = _REPORT_SECONDS
+        try:
+            for work in steps:
+                allowed -= work
+                if allowed <= 0 or self.remaining == 0:
+                    return "time_limit"
+                if self.progress and self.elapsed >= report_at:
+                    report_at = self.elapsed + _REPORT_SECONDS
+                    self.report(*figures())
+        except KeyboardInterrupt:
+            return "interrupted"
+        finally:
+            steps.close()
+        return "finished"

@@ -1,6 +1,6 @@
 """The errors that users see: each is one message that names its cause."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from difflib import get_close_matches
 
 
@@ -18,6 +18,11 @@ class InputError(PlmodelsError, ValueError):
 
 class SolverError(PlmodelsError, RuntimeError):
     """The input was fine, but there is no answer."""
+
+
+def listing(names: Sequence[str], most: int = 5) -> str:
+    """The first few names, and how many more there are."""
+    return ", ".join(names[:most]) + (f" and {len(names) - most:,} more" if len(names) > most else "")
 
 
 def suggestion(name: str, known: Iterable[str]) -> str:

@@ -16,20 +16,35 @@ CLASSIFICATION_LOSSES = ("hinge", "dwd")
 LOSSES = ("hinge", "absolute", "squared", "quantile", "dwd")
 
 
-def loss_values(loss: str, y: Floats, scores: Floats, quantile: float = 0.5) -> Floats:
-    """Each row's loss. `y` is ±1 for two classes; for more it is the class's column in `scores`."""
-    if scores.ndim == 2:
-        excess = np.maximum(0.0, 1.0 + scores)
+def targets(y: Floats, scores: Floats) -> Floats:
+    """What each score is measured from: the response or, with a score for each class, −1."""
+    return y if scores.ndim == 1 else np.full((len(y), 1), -1.0)
+
+
+def losses_at(loss: str, y: Floats, errors: Floats, quantile: float = 0.5) -> Floats:
+    """Each row's loss from its scores less their `targets`, which keeps the digits of a small loss."""
+    if errors.ndim == 2:
+        excess = np.maximum(0.0, errors)
         excess[np.arange(len(y)), y.astype(np.intp)] = 0.0
         return excess.sum(axis=1)
     if loss == "hinge":
-        return np.maximum(0.0, 1.0 - y * scores)
+        return np.maximum(0.0, -y * errors)
     if loss == "dwd":
-        margin = y * scores
+        margin = 1.0 + y * errors
         return np.where(margin <= 0.5, 1.0 - margin, 0.25 / np.maximum(margin, 0.5))
-    residual = y - scores
     if loss == "squared":
-        return residual * residual
+        return errors * errors
     if loss == "absolute":
-        return np.abs(residual)
-    return np.maximum(quantile * residual, (quantile - 1.0) * residual)
+        return np.abs(errors)
+    return np.maximum(-quantile * errors, (1.0 - quantile) * errors)
+
+
+def loss_values(loss: str, y: Floats, scores: Floats, quantile: float = 0.5) -> Floats:
+    """Each row's loss. `y` is ±1 for two classes; for more it is the class's column in `scores`."""
+    return losses_at(loss, y, scores - targets(y, scores), quantile)
+
+
+def dwd_hinges(touch: Floats) -> tuple[Floats, Floats]:
+    """(corner, slope): the DWD loss's tangents at rising margins from ½, as Σ slope × (corner − margin)₊."""
+    corner = np.append(2 / (1 / touch[:-1] + 1 / touch[1:]), 2 * touch[-1])
+    return corner, -np.diff(0.25 / touch**2, append=0.0)

@@ -17,11 +17,15 @@ PENALTIES = ("l0l1", "l0", "l1", "l2", "scad", "supnorm", "piecewise")
 MULTICLASS_PENALTIES = ("l0l1", "l0", "l1", "l2", "supnorm")
 
 
+def norm(penalty: str) -> float:
+    return {"l1": 1, "l2": 2}.get(penalty, np.inf)
+
+
 def magnitudes(penalty: str, w: Floats) -> Floats:
     """The size of each feature's coefficient or, with one row of `w` a class, the norm of its column."""
     if w.ndim == 1:
         return np.abs(w)
-    return np.linalg.norm(w, ord={"l1": 1, "l2": 2}.get(penalty, np.inf), axis=0)
+    return np.linalg.norm(w, ord=norm(penalty), axis=0)
 
 
 def l0l1(size: Floats, gamma: float, epsilon: float) -> Floats:

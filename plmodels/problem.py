@@ -12,9 +12,9 @@ from typing import Any, Self
 
 import numpy as np
 
-from plmodels import checks, penalties
+from plmodels import accuracy, checks, penalties
 from plmodels.errors import InputError, choose
-from plmodels.losses import CLASSIFICATION_LOSSES, LOSSES, Floats, loss_values
+from plmodels.losses import CLASSIFICATION_LOSSES, LOSSES, Floats, loss_values, losses_at, targets
 from plmodels.sample import Sample, guess_loss, make_sample, moments
 
 # Changing only these leaves the checked data and the sample as they are.
@@ -22,6 +22,8 @@ _SETTINGS = frozenset(
     {"penalty", "lam", "gamma", "epsilon", "budget", "max_features", "ridge", "scad_a", "adaptive"}
 )
 _PER_FEATURE = ("penalty_factor", "lower", "upper")
+# Where rounding could move an objective by more than this share, its scores are summed exactly.
+_OBJECTIVE_ERROR = 2e-10
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -196,6 +198,12 @@ class Problem:
         """γ as the penalty's name fixes it, for the penalties that are cases of l0l1."""
         return {"l0": 0.0, "l1": 1.0, "supnorm": 1.0}.get(self.penalty, self.gamma)
 
+    @property
+    def cap(self) -> int:
+        """The most features that may be nonzero."""
+        p = self.X.shape[1]
+        return p if self.max_features is None else min(self.max_features, p)
+
     @cached_property
     def box(self) -> tuple[Floats, Floats]:
         """The user's limits on w, from `lower`, `upper` and M."""
@@ -218,20 +226,57 @@ class Problem:
             return penalties.piecewise(size, self.breakpoints, self.slopes)
         return penalties.l0l1(size, self.l1_share, self.epsilon)
 
+    @property
+    def loss_slopes(self) -> tuple[Floats, Floats]:
+        """(up, down): a kinked loss costs up·e for e > 0 and down·e for e < 0, where e = score − target.
+
+        With several classes there is one entry for each (class, row), and every target is −1.
+        """
+        share, y = self.sample.share, self.sample.y
+        if self.multiclass:
+            up = (share * (y != np.arange(self.scores)[:, None])).ravel()
+            return up, np.zeros(len(up))
+        if self.loss == "hinge":
+            return share * (y < 0), -share * (y > 0)
+        if self.loss == "quantile":
+            return share * (1.0 - self.quantile), -share * self.quantile
+        return share, -share
+
+    def row_losses(self, errors: Floats) -> Floats:
+        return losses_at(self.loss, self.sample.y, errors, self.quantile)
+
+    def exact_errors(self, coef: Floats, intercept: float | Floats) -> Floats:
+        """Each score less its target, right to the last digit."""
+        sample = self.sample
+        if coef.ndim == 1:
+            return accuracy.errors(sample.X[:, coef != 0], coef[coef != 0], float(intercept), sample.y)
+        used, target = coef.any(axis=0), np.full(len(sample.y), -1.0)
+        pairs = zip(coef[:, used], np.asarray(intercept), strict=True)
+        return np.column_stack([accuracy.errors(sample.X[:, used], *pair, target) for pair in pairs])
+
+    def loss_error(self, coef: Floats, intercept: Any, loss: float) -> float:
+        """The most that summing the scores in floating point can change the mean loss."""
+        size = np.abs(coef) @ self.column_sizes + abs(intercept)
+        terms = np.count_nonzero(coef) + 2
+        noise = terms * accuracy.UNIT_ROUNDOFF * float(size.sum() if coef.ndim == 2 else size)
+        return noise * (2 * loss**0.5 + noise) if self.loss == "squared" else noise
+
     def evaluate(self, coef: Floats, intercept: float | Floats) -> tuple[float, float, float]:
-        """(objective, mean loss, Σ factor × penalty) of coefficients in the user's units."""
+        """(objective, mean loss, Σ factor × penalty) of coefficients in the user's units, to nine digits."""
         sample = self.sample
         used = (np.abs(coef).sum(axis=0) if coef.ndim == 2 else coef).nonzero()[0]
         sparse = 8 * len(used) < coef.shape[-1]  # otherwise picking the columns costs more than it saves
         scores = (sample.X[:, used] @ coef[..., used].T if sparse else sample.X @ coef.T) + intercept
-        loss = float(sample.share @ loss_values(self.loss, sample.y, scores, self.quantile))
-        w = (coef * sample.scale).take(used, -1)
+        loss = float(sample.share @ self.row_losses(scores - targets(sample.y, scores)))
+        w = (coef * sample.scale if self.standardize else coef).take(used, -1)
         penalty = float(
             self.penalty_factor[used] @ self.penalty_values(penalties.magnitudes(self.penalty, w))
         )
         multiplier = 1.0 if self.penalty == "scad" else self.lam or 0.0
-        ridge = self.ridge * float(np.vdot(w, w)) if self.ridge else 0.0
-        return loss + multiplier * penalty + ridge, loss, penalty
+        rest = multiplier * penalty + (self.ridge * float(np.vdot(w, w)) if self.ridge else 0.0)
+        if _OBJECTIVE_ERROR * (loss + rest) < self.loss_error(coef, intercept, loss) < np.inf:
+            loss = float(sample.share @ self.row_losses(self.exact_errors(coef, intercept)))
+        return loss + rest, loss, penalty
 
     @property
     def memo(self) -> dict[str, Any]:
@@ -252,12 +297,19 @@ class Problem:
         return self.memo["unit_scaling"]
 
     @property
+    def column_sizes(self) -> Floats:
+        """At least each column's root mean square."""
+        if "column_sizes" not in self.memo:
+            self.memo["column_sizes"] = np.hypot(*self.unit_scaling)
+        return self.memo["column_sizes"]
+
+    @property
     def response_scale(self) -> float:
         return self.loss_scale**0.5 if self.loss == "squared" else self.loss_scale
 
     @cached_property
     def loss_scale(self) -> float:
-        """The loss of a constant prediction: the yardstick for what counts as rounding error."""
+        """The loss of a constant prediction: the natural size of an objective."""
         sample = self.sample
         if sample.classes is not None:
             return 1.0

@@ -5,15 +5,15 @@ import dataclasses
 import math
 
 from plmodels import native
-from plmodels.conditioning import nearly_dependent
 from plmodels.control import Control
 from plmodels.errors import InputError, SolverError, choose
 from plmodels.formats.atomic import FilePath
 from plmodels.problem import Problem
-from plmodels.solution import Candidate, Solution, relative_gap, verify
+from plmodels.solution import Candidate, Solution, least_fit, relative_gap, verify
 
 SOLVERS = ("auto", "native", "highs", "cbc", "glpk")
 METHODS = ("exact", "local", "lqa")
+_FIRST_FIT_SHARE = 0.2  # of the time, for a solver whose bounds will not be used
 
 
 def _takes_native(
@@ -62,21 +62,54 @@ class Route:
             control = dataclasses.replace(control, time_limit=limit)
         return mip.solve(problem, self._solver, self._formulation, self._template, control, start)
 
+    def _rescue(self, problem: Problem, control: Control, start: Candidate | None, why: str) -> Candidate:
+        """Prove what an outside solver could not, with the engine or else in exact arithmetic."""
+        from plmodels.rational import search
+
+        if native.refusal(problem, "exact") is None:
+            candidate = native.engine(problem, "exact").solve(problem, control)
+        else:
+            candidate = search.solve(problem, control, start and start._replace(bound=0.0))
+        return candidate._replace(notes=(f"{why} The native solver took over.",) * (self._solver != "auto"))
+
+    def _outside(self, problem: Problem, control: Control) -> tuple[Candidate, Solution]:
+        from plmodels import mip
+
+        if self._template is None and (reason := mip.unresolved(problem, least_fit(problem).objective)):
+            start = None
+            if native.refusal(problem, "exact"):  # exact arithmetic is slow to find a good fit by itself
+                with contextlib.suppress(SolverError):
+                    start = self._through_templates(problem, control.share(_FIRST_FIT_SHARE), None)
+            if start is not None and start.stop == "interrupted":
+                return start, verify(problem, start, control)
+            candidate = self._rescue(
+                problem, control, start, f"{self._solver} cannot resolve these numbers: {reason}."
+            )
+            return candidate, verify(problem, candidate, control)
+        start = _best_local(problem, control) if problem.penalty == "scad" and not self._template else None
+        stopped = start is not None and start.stop == "interrupted"
+        candidate = start if start and stopped else self._through_templates(problem, control, start)
+        solution = verify(problem, candidate, control)
+        if solution.status == "local" and self._template is None:
+            candidate = self._rescue(problem, control, candidate, solution.notes[-1])
+            solution = verify(problem, candidate, control)
+        return candidate, solution
+
     def solve(self, problem: Problem, control: Control) -> tuple[Candidate, Solution]:
         if self._engine is None:
-            start = (
-                _best_local(problem, control) if problem.penalty == "scad" and not self._template else None
-            )
-            stopped = start is not None and start.stop == "interrupted"
-            candidate = start if start and stopped else self._through_templates(problem, control, start)
-            return candidate, verify(problem, candidate, control)
+            return self._outside(problem, control)
         candidate = self._engine.solve(problem, control)
         solution = verify(problem, candidate, control)
-        if candidate.stop == "finished" and not solution.proved and not nearly_dependent(problem):
-            with contextlib.suppress(SolverError):  # numerical trouble: let HiGHS try
-                second = self._through_templates(problem, control, candidate)
-                checked = verify(problem, second, control)
-                contradicted = relative_gap(problem, solution.objective, checked.bound) < -control.gap
-                if checked.proved and not contradicted:
-                    return second, checked
+        if candidate.stop == "finished" and not solution.proved:
+            from plmodels import mip
+
+            with contextlib.suppress(SolverError):  # too large for exact arithmetic, but HiGHS may manage
+                if not mip.unresolved(problem, solution.objective):
+                    second = self._through_templates(problem, control, candidate)
+                    checked = verify(problem, second, control)
+                    if (
+                        checked.status == "optimal"
+                        and relative_gap(solution.objective, checked.bound) >= -control.gap
+                    ):
+                        return second, checked
         return candidate, solution

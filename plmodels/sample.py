@@ -25,7 +25,8 @@ class Sample(NamedTuple):
     @property
     def mean_response(self) -> float:
         """Exact for a constant response."""
-        return float(self.y[0] + self.share @ (self.y - self.y[0]))
+        typical = self.y[self.share.argmax()]
+        return float(typical + self.share @ (self.y - typical))
 
     def standardized(self) -> Floats:
         """The columns that w multiplies."""
@@ -45,13 +46,13 @@ def guess_loss(y: np.ndarray) -> str:
 def moments(X: Floats, share: Floats) -> tuple[Floats, Floats]:
     """Weighted column means and standard deviations; a constant column gives its value and exactly 0."""
     mean, variance = np.empty(X.shape[1]), np.empty(X.shape[1])
-    width = max(64, _BLOCK_CELLS // len(X))
+    width, heaviest = max(64, _BLOCK_CELLS // len(X)), share.argmax()  # that row cannot lie far from the mean
     for start in range(0, X.shape[1], width):  # in blocks, so that no second X is ever held
         block = slice(start, start + width)
-        shifted = X[:, block] - X[0, block]
+        shifted = X[:, block] - X[heaviest, block]
         offset = share @ shifted
         shifted -= offset
-        mean[block], variance[block] = X[0, block] + offset, share @ np.square(shifted, out=shifted)
+        mean[block], variance[block] = X[heaviest, block] + offset, share @ np.square(shifted, out=shifted)
     return mean, np.sqrt(variance)
 
 

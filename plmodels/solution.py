@@ -6,7 +6,7 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
-from plmodels.conditioning import nearly_dependent
+from plmodels.conditioning import fits_exactly
 from plmodels.control import Control
 from plmodels.errors import InputError, SolverError
 from plmodels.losses import Floats
@@ -15,18 +15,16 @@ from plmodels.problem import Problem
 Status = Literal["optimal", "optimal_within_m", "time_limit", "interrupted", "local", "infeasible"]
 Stop = Literal["finished", "time_limit", "interrupted", "local", "infeasible"]
 
-# A difference below this share of `Problem.loss_scale` is rounding, however small the objective is.
-ROUNDING = 1e-12
 # No route resolves a smaller relative gap in double precision.
 SMALLEST_GAP = 1e-9
 _FEASIBILITY = 1e-7
 
 
 class Candidate(NamedTuple):
-    """A route's answer for the columns `problem.sample.standardized()`; `w` is None if it has none."""
+    """A route's answer in the user's units; `coef` is None if it has none."""
 
-    w: Floats | None  # (p,), or (classes, p)
-    b: float | Floats
+    coef: Floats | None  # (p,), or (classes, p)
+    intercept: float | Floats
     bound: float  # valid for the optimum; 0 when nothing is known
     stop: Stop
     solver: str
@@ -34,6 +32,16 @@ class Candidate(NamedTuple):
     nodes: int | None = None
     assumed_m: bool = False  # the bound holds only inside a box that the route had to assume
     notes: tuple[str, ...] = ()
+    caveats: tuple[str, ...] = ()  # notes that apply only if the bound falls short of a proof
+
+
+class Fit(NamedTuple):
+    """Coefficients in the user's units, valued by the problem itself."""
+
+    coef: Floats
+    intercept: float | Floats
+    objective: float  # infinite if they break a rule
+    loss: float
 
 
 def predict_labels(scores: Floats, classes: np.ndarray | None) -> np.ndarray:
@@ -116,11 +124,9 @@ class Solution:
         }
 
 
-def relative_gap(problem: Problem, objective: float, bound: float) -> float:
-    """(objective − bound) / objective, less rounding; negative if the bound lies above the objective."""
-    noise = ROUNDING * problem.loss_scale
-    difference = objective - bound
-    return 0.0 if abs(difference) <= noise else difference / max(objective, noise)
+def relative_gap(objective: float, bound: float) -> float:
+    """(objective − bound) / objective; negative if the bound lies above the objective."""
+    return 0.0 if objective == bound else (objective - bound) / (objective or bound)
 
 
 def to_user_units(problem: Problem, w: Floats, b: float | Floats) -> tuple[Floats, Any]:
@@ -132,29 +138,47 @@ def to_user_units(problem: Problem, w: Floats, b: float | Floats) -> tuple[Float
     return coef, b if coef.ndim == 2 else float(b) + 0.0
 
 
-def _broken_rule(problem: Problem, w: Floats, b: float | Floats, penalty: float) -> str | None:
+def _broken_rule(problem: Problem, coef: Floats, intercept: float | Floats, penalty: float) -> str | None:
     if problem.bounded:
-        lower, upper = problem.box
-        if (np.abs(np.clip(w, lower, upper) - w) > _FEASIBILITY * np.abs(w)).any():
+        w = coef * problem.sample.scale
+        if (np.abs(np.clip(w, *problem.box) - w) > _FEASIBILITY * np.abs(w)).any():
             return "the coefficient bounds"
-    if problem.max_features is not None and np.atleast_2d(w).any(axis=0).sum() > problem.max_features:
+    if problem.max_features is not None and np.atleast_2d(coef).any(axis=0).sum() > problem.max_features:
         return "max_features"
     if problem.budget is not None and penalty > problem.budget * (1 + _FEASIBILITY):
         return "the budget"
-    if not problem.intercept and np.any(b):
+    if not problem.intercept and np.any(intercept):
         return "the zero intercept"
-    if w.ndim == 2:
-        both = np.column_stack((w, b))
-        if (np.abs(both.sum(axis=0)) > _FEASIBILITY * np.abs(both).max(axis=0) + ROUNDING).any():
+    if coef.ndim == 2:
+        both = np.column_stack((coef, intercept))
+        if (np.abs(both.sum(axis=0)) > _FEASIBILITY * np.abs(both).max(axis=0)).any():
             return "the sum-to-zero constraints"
     return None
 
 
-def _binding_m(problem: Problem, w: Floats) -> tuple[str, ...]:
+def fit_of(problem: Problem, coef: Floats, intercept: float | Floats) -> Fit:
+    """An exact fit that costs nothing else has objective 0, so that no search tries to better it."""
+    objective, loss, penalty = problem.evaluate(coef, intercept)
+    if not objective < np.inf or _broken_rule(problem, coef, intercept, penalty):
+        return Fit(coef, intercept, np.inf, loss)
+    if objective == loss and fits_exactly(problem, coef, intercept, loss):
+        return Fit(coef, intercept, 0.0, 0.0)
+    return Fit(coef, intercept, objective, loss)
+
+
+def least_fit(problem: Problem) -> Fit:
+    """The coefficients nearest to zero that the bounds allow."""
+    coef = np.clip(0.0, *problem.box) / problem.sample.scale
+    if problem.multiclass:
+        return fit_of(problem, np.tile(coef, (problem.scores, 1)), np.zeros(problem.scores))
+    return fit_of(problem, coef, problem.sample.mean_response * problem.intercept)
+
+
+def _binding_m(problem: Problem, coef: Floats) -> tuple[str, ...]:
     if problem.big_m is None:
         return ()
-    at_limit = np.abs(np.atleast_2d(w)).max(axis=0) >= problem.big_m * (1 - _FEASIBILITY)
-    names = ", ".join(compress(problem.feature_names, at_limit))
+    size = np.abs(np.atleast_2d(coef)).max(axis=0) * problem.sample.scale
+    names = ", ".join(compress(problem.feature_names, size >= problem.big_m * (1 - _FEASIBILITY)))
     return (f"M = {problem.big_m:g} binds for {names}: a larger M may give a better fit.",) if names else ()
 
 
@@ -171,38 +195,40 @@ def _no_answer(problem: Problem, candidate: Candidate, seconds: float) -> Soluti
 
 def verify(problem: Problem, candidate: Candidate, control: Control) -> Solution:
     """Recompute the objective from the coefficients, and grant only the status that it earns."""
-    if candidate.w is None:
+    coef, intercept = candidate.coef, candidate.intercept
+    if coef is None:
         return _no_answer(problem, candidate, control.elapsed)
-    coef, intercept = to_user_units(problem, candidate.w, candidate.b)
     objective, loss, penalty = problem.evaluate(coef, intercept)
     if not objective < np.inf:
         raise SolverError(f"{candidate.solver} returned coefficients that are not finite.")
-    if rule := _broken_rule(problem, candidate.w, candidate.b, penalty):
+    if rule := _broken_rule(problem, coef, intercept, penalty):
         raise SolverError(f"{candidate.solver} returned coefficients that break {rule}.")
 
-    notes = candidate.notes + _binding_m(problem, candidate.w)
-    bound = max(candidate.bound, 0.0)
-    if candidate.stop != "local" and not candidate.assumed_m and (names := nearly_dependent(problem)):
-        bound = 0.0
-        notes += (
-            f"No bound can be trusted, as these columns are almost exactly dependent: "
-            f"{', '.join(names)}. Drop one, or use a penalty that keeps growing (more gamma, or a ridge).",
-        )
-    gap, allowed = relative_gap(problem, objective, bound), max(control.gap, SMALLEST_GAP)
+    notes = candidate.notes + _binding_m(problem, coef)
+    bound, allowed = max(candidate.bound, 0.0), max(control.gap, SMALLEST_GAP)
+    gap = relative_gap(objective, bound)
+    rounding_only = gap > allowed and relative_gap(objective - loss, bound) <= allowed
+    if rounding_only and fits_exactly(problem, coef, intercept, loss):
+        notes += ("The fit is exact: every residual is at rounding level, so the loss is given as 0.",)
+        objective, loss = objective - loss, 0.0
+        gap = max(relative_gap(objective, bound), 0.0)
     status: Status
     if gap < -max(allowed, _FEASIBILITY):
         notes += (
             f"The solver's bound, {bound:.10g}, lies above this solution's objective: no claim is made.",
         )
-        status, bound, gap = "local", 0.0, 1.0
+        status, bound, gap = "local", 0.0, relative_gap(objective, 0.0)
     elif candidate.stop == "local":
         status = "local"
     elif gap <= allowed:
         status = "optimal_within_m" if candidate.assumed_m else "optimal"
     elif candidate.stop in ("time_limit", "interrupted"):
+        notes += candidate.caveats
         status = candidate.stop  # type: ignore[assignment]
     else:
-        notes += ("The solver finished, but its bound does not prove these coefficients optimal.",)
+        notes += candidate.caveats or (
+            "The solver finished, but its bound does not prove these coefficients optimal.",
+        )
         status = "local"
     figures = (objective, min(bound, objective), max(gap, 0.0), coef, intercept, loss)
     route = (candidate.solver, candidate.formulation, candidate.nodes)

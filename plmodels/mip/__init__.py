@@ -9,6 +9,7 @@ from plmodels.control import Control
 from plmodels.formats.atomic import FilePath
 from plmodels.mip.backends import SolverInfo, solvers
 from plmodels.mip.recipe import FORMULATIONS, formulations
+from plmodels.mip.resolution import unresolved
 from plmodels.problem import Problem
 from plmodels.solution import Candidate
 
@@ -24,6 +25,7 @@ __all__ = [
     "formulations",
     "solve",
     "solvers",
+    "unresolved",
 ]
 
 

@@ -45,7 +45,7 @@ class Comparison:
             return None
         low = min((run for run in self.runs if run.solution.found), key=lambda run: run.solution.objective)
         high = max(proved, key=lambda run: run.solution.objective)
-        spread = relative_gap(high.solution.problem, high.solution.objective, low.solution.objective)
+        spread = relative_gap(high.solution.objective, low.solution.objective)
         return (low, high) if spread > max(self.gap, SMALLEST_GAP) else None
 
     @property

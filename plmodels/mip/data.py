@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from plmodels import shape
 from plmodels.losses import Floats
-from plmodels.mip import shape
 from plmodels.mip.box import Box, column_moments
 from plmodels.mip.custom import custom_data
 from plmodels.mip.mesh import Mesh

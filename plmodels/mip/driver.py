@@ -7,9 +7,11 @@ from functools import cached_property
 
 import numpy as np
 
+from plmodels import shape
 from plmodels.control import Control
+from plmodels.errors import listing
 from plmodels.formats.atomic import FilePath
-from plmodels.mip import backends, shape
+from plmodels.mip import backends
 from plmodels.mip.box import Box, coefficient_units, column_moments
 from plmodels.mip.heuristic import Heuristic
 from plmodels.mip.incumbent import Incumbent, Point
@@ -18,10 +20,11 @@ from plmodels.mip.model import Model
 from plmodels.mip.recipe import CONVEX, recipe_for
 from plmodels.mip.relaxation import Relaxation
 from plmodels.mip.render import Rendering
+from plmodels.mip.resolution import unresolved
 from plmodels.mip.search import Search, Tally
 from plmodels.mip.tightening import Tightener
 from plmodels.problem import Problem
-from plmodels.solution import ROUNDING, SMALLEST_GAP, Candidate, Stop, relative_gap
+from plmodels.solution import SMALLEST_GAP, Candidate, Stop, fit_of, relative_gap, to_user_units
 
 # Where no bound can be derived, this many times a coefficient's natural size is assumed.
 ASSUMED_REACH = 1e3
@@ -164,7 +167,7 @@ class Driver:
             stop, best = self._search(self._tally, self._gap / (1 if self.mesh.exact else 2))
             if stop != "finished" or best is None:
                 return stop
-            if relative_gap(self.problem, self.incumbent.value, self._tally.bound) <= self._gap:
+            if relative_gap(self.incumbent.value, self._tally.bound) <= self._gap:
                 return stop
             if self._stock and self.problem.penalty == "scad":
                 self._heuristic().descend(best)
@@ -195,21 +198,32 @@ class Driver:
         if not self.assumed.any():
             return ()
         names = [self.problem.feature_names[j] for j in self.assumed.nonzero()[0].tolist()]
-        listed = ", ".join(names[:5]) + (f" and {len(names) - 5} more" if len(names) > 5 else "")
         return (
-            f"No bound on the coefficients of {listed} was found in the data, so one was assumed "
+            f"No bound on the coefficients of {listing(names)} was found in the data, so one was assumed "
             f"(|w| ≤ {self._assumed_reach[self.assumed].min():.3g} or more). Give M to set your own.",
         )
 
     def solve(self, start: Candidate | None = None) -> Candidate:
-        if self._stock and start is not None and start.w is not None:
-            self.incumbent.offer(Point(start.w, start.b))
+        problem, sample = self.problem, self.problem.sample
+        if self._stock and start is not None and start.coef is not None:
+            self.incumbent.offer(
+                Point(start.coef * sample.scale, start.intercept + start.coef @ sample.center)
+            )
+        self._tally.trusted = not unresolved(problem, self.incumbent.value)
         try:
             stop = self._run()
         except KeyboardInterrupt:
             stop = "interrupted"
-        if self.incumbent.value <= ROUNDING * self.problem.loss_scale:  # nothing scores below zero
-            self.assumed[:], self._tally.bound = False, 0.0
-        w, b = self.incumbent.point or (None, math.nan)
         route = (self.solver, self.rendering.recipe.formulation, self._tally.nodes)
-        return Candidate(w, b, self._tally.bound, stop, *route, bool(self.assumed.any()), self.assumption())
+        bound, assumed, notes, caveats = self._tally.bound, bool(self.assumed.any()), self.assumption(), ()
+        coef, intercept = (
+            (None, math.nan)
+            if self.incumbent.point is None
+            else to_user_units(problem, *self.incumbent.point)
+        )
+        if coef is not None and fit_of(problem, coef, intercept).objective == 0:  # nothing scores below zero
+            bound, assumed, notes = 0.0, False, ()
+        elif coef is not None and (reason := unresolved(problem, self.incumbent.value)):
+            bound, assumed, notes = 0.0, False, ()
+            caveats = (f"No bound from {self.solver} can be trusted: {reason}.",)
+        return Candidate(coef, intercept, bound, stop, *route, assumed, notes, caveats)

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from plmodels import shape
 from plmodels.losses import Floats
-from plmodels.mip import shape
 from plmodels.mip.box import coefficient_units
 from plmodels.mip.incumbent import Incumbent, Point
 from plmodels.mip.relaxation import Relaxation

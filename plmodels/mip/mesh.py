@@ -5,8 +5,8 @@ Each is exact at its points, so adding the points of a solution closes the gap t
 
 import numpy as np
 
+from plmodels import shape
 from plmodels.losses import Floats
-from plmodels.mip import shape
 from plmodels.mip.incumbent import Point
 from plmodels.problem import Problem
 

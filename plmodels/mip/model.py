@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 import pyomo.environ as pyo
 
+from plmodels import shape
 from plmodels.losses import Floats
-from plmodels.mip import shape
 from plmodels.mip.box import Box, coefficient_units, response_unit
 from plmodels.mip.compiler import compile_instance
 from plmodels.mip.data import Shift, centring, model_data

@@ -4,8 +4,9 @@ from dataclasses import replace
 
 import numpy as np
 
+from plmodels import shape
 from plmodels.losses import Floats
-from plmodels.mip import convex, shape
+from plmodels.mip import convex
 from plmodels.mip.backends.highs import Simplex
 from plmodels.mip.box import Box
 from plmodels.mip.incumbent import Point

@@ -39,10 +39,13 @@ class Tally:
         self.incumbent, self.control = incumbent, control
         self.bound = 0.0
         self.nodes = 0
+        self.trusted = True  # whether the solver can resolve the data, so that its bounds may be shown
 
     def report(self, objective: float = math.inf, bound: float = 0.0, nodes: int = 0) -> None:
         objective = min(objective, self.incumbent.value)
-        self.control.report(objective, min(max(bound, self.bound), objective), self.nodes + nodes)
+        self.control.report(
+            objective, min(max(bound, self.bound), objective) * self.trusted, self.nodes + nodes
+        )
 
 
 class _Node(NamedTuple):

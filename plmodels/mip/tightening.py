@@ -10,8 +10,8 @@ from collections.abc import Callable
 
 import numpy as np
 
+from plmodels import shape
 from plmodels.losses import Floats
-from plmodels.mip import shape
 from plmodels.mip.backends.highs import Simplex
 from plmodels.mip.box import Box
 from plmodels.mip.incumbent import Point

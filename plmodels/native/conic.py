@@ -1,6 +1,5 @@
 """A piecewise-linear or DWD loss plus a ridge, as a cone program for Clarabel."""
 
-import math
 from typing import Any, NamedTuple
 
 import clarabel
@@ -9,7 +8,7 @@ from scipy import linalg, sparse
 
 from plmodels.control import Control
 from plmodels.losses import Floats
-from plmodels.native.units import Units, loss_slopes
+from plmodels.native.units import Units
 from plmodels.problem import Problem
 
 _TOLERANCE = 1e-10
@@ -28,7 +27,7 @@ class _Loss(NamedTuple):
 
 def _piecewise_linear(problem: Problem, target: Floats) -> _Loss:
     """Each row pays (up − down)·s, where s is at least both of its linear pieces over (up − down)."""
-    up, down = loss_slopes(problem)
+    up, down = problem.loss_slopes
     rows = (up > down).nonzero()[0]
     target = np.full(len(up), -1.0) if problem.multiclass else target
     width, count = up[rows] - down[rows], len(rows)
@@ -86,7 +85,7 @@ class ConeProgram:
         self.matrix = sparse.block_array(blocks, format="csc")
 
     def solve(self, ridge: Floats, size: float, control: Control) -> tuple[Floats, float]:
-        """(coefficients, bound), resolved for an objective of about this size."""
+        """(coefficients, the loss's slope in each score), resolved for an objective of about this size."""
         ridges = np.tile(ridge, self.classes.shape[1]) / size
         # A strong ridge makes a coefficient tiny; these units keep it as well resolved as the others.
         unit = 1.0 / np.sqrt(1.0 + ridges)
@@ -101,5 +100,5 @@ class ConeProgram:
             squares, cost, matrix, self.rhs, self.cones, _settings(control)
         ).solve()
         z = self.classes @ (np.nan_to_num(result.x[:count]) * unit).reshape(self.classes.shape[1], -1)
-        trusted = result.r_dual <= 100 * _TOLERANCE and math.isfinite(result.obj_val_dual)
-        return z, (result.obj_val_dual / self.rows - _TOLERANCE) * size if trusted else 0.0
+        multipliers = np.nan_to_num(result.z[: len(self.loss.rhs)]) * size / self.rows
+        return z, (self.loss.by_score.T @ multipliers).reshape(len(self.classes), -1)

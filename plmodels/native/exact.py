@@ -5,24 +5,25 @@ number of threads. The clock only ends a solve.
 """
 
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import nullcontext
+from contextlib import closing, nullcontext
 from functools import cached_property
 
 import numpy as np
 
-from plmodels.control import Control
+from plmodels.control import Control, Steps
 from plmodels.native import incumbent, tree
 from plmodels.native.gram import for_another_thread
-from plmodels.native.heuristics import KICKS, SLICE, Heuristics, Steps
+from plmodels.native.heuristics import KICKS, SLICE, Heuristics
 from plmodels.native.jit import HUGE, compiler
 from plmodels.native.linear import Linear, forget_reach
 from plmodels.native.local import POOL
-from plmodels.native.relaxation import new_relaxation
-from plmodels.native.scaling import LinearData, Penalty, QuadraticData, Scaled
+from plmodels.native.scaling import QuadraticData, Scaled
 from plmodels.native.state import WORK_PER_SECOND
 from plmodels.native.tighten import tighten
+from plmodels.native.tree import Gaps
+from plmodels.native.worker import Worker
 from plmodels.problem import Problem
-from plmodels.solution import SMALLEST_GAP, Candidate, Stop, to_user_units
+from plmodels.solution import SMALLEST_GAP, Candidate, Stop, fit_of
 
 _QUICK = 0.002 * WORK_PER_SECOND  # before any heuristic: most small problems are proved within it
 _FEW_FEATURES, _FEW_NODES = 25, 200  # such a tree costs less than the heuristics, however many rows
@@ -33,28 +34,18 @@ _WORTH_A_ROUND = 0.2  # the share of the gap that it must close
 _HEURISTIC_SHARE = 0.15
 _LONG = 0.5 * WORK_PER_SECOND  # past this, a search may well be stopped, and its bound matters
 _SCOUTING_SHARE = 0.05
-_REPORT_SECONDS = 0.2
+_OUTLIERS_SHARE = 10.0  # times the usual rows' loss: how much of an objective the gap is measured against
+_FINEST_GAP = 1e-14
 
 
-class _Worker:
-    """One depth-first search, with a relaxation and an incumbent of its own."""
-
-    def __init__(self, data: LinearData | QuadraticData, penalty: Penalty, scores: int) -> None:
-        self.penalty, self.relaxation = penalty, new_relaxation(data)
-        self.best = incumbent.new_incumbent(scores, len(penalty.least), self.relaxation.basis.table.shape[1])
-        self.tree = tree.new_tree(len(penalty.least))
-
-    @property
-    def finished(self) -> bool:
-        return bool(self.tree.state["stage"] == tree.FINISHED)
-
-    def take_reach(self, other: "_Worker") -> None:
-        if isinstance(self.relaxation, Linear) and isinstance(other.relaxation, Linear):
-            self.relaxation.reach[:] = other.relaxation.reach
-
-    def search(self, gap: float, work: float) -> float:
-        self.tree = tree.with_room(self.tree, self.tree.state["depth"])
-        return tree.search(self.tree, self.relaxation, self.penalty, self.best, gap, work)
+def _off_the_clock(steps: Steps, control: Control) -> Steps:
+    """Compiling is a one-off, and not the solve's time."""
+    compiling = compiler.seconds
+    with closing(steps):
+        for work in steps:
+            control.started += compiler.seconds - compiling
+            compiling = compiler.seconds
+            yield work
 
 
 class BranchAndBound:
@@ -63,7 +54,7 @@ class BranchAndBound:
     def __init__(self, problem: Problem, prove: bool) -> None:
         self.scaled = Scaled(problem, prove)
         self.prove = prove or problem.convex
-        self.main = _Worker(self.scaled.data, self.scaled.penalty, problem.scores)
+        self.main = Worker(self.scaled, self.scaled.data)
         self.best = self.main.best
         self.workers = [self.main]
         self.proved = 0.0  # a bound from before the current tree
@@ -72,21 +63,17 @@ class BranchAndBound:
 
     def _start_from_nothing(self, problem: Problem) -> None:
         """The feasible point nearest to zero, so that there is an answer however soon the solve stops."""
-        units, best = self.scaled.units, self.best
-        if problem.bounded:
-            best.coef[0, :-1] = np.clip(0.0, *problem.box) / units.unit
-            best.size[:] = np.abs(best.coef[0])
+        units, v = self.scaled.units, self.best.trial_coef
         if problem.loss == "hinge" and problem.intercept and not problem.multiclass:
-            best.coef[0, -1] = np.sign(problem.sample.share @ problem.sample.y)
-        loss = problem.evaluate(*to_user_units(problem, *units.coefficients(best.coef)))[1]
-        best.score["loss"] = loss / units.yardstick + units.ridge(problem) @ best.size[:-1] ** 2
+            v[0, -1] = np.sign(problem.sample.share @ problem.sample.y)
+        incumbent.adopt(self.best, units, problem, fit_of(problem, *units.coefficients(v)))
 
     @cached_property
-    def _helper(self) -> _Worker:
+    def _helper(self) -> Worker:
         data = self.scaled.data
         if isinstance(data, QuadraticData):
             data = data._replace(gram=for_another_thread(data.gram))
-        return _Worker(data, self.scaled.penalty, len(self.best.coef))
+        return Worker(self.scaled, data)
 
     @cached_property
     def _heuristics(self) -> Heuristics:
@@ -96,23 +83,24 @@ class BranchAndBound:
         """Many features and a wide gap: work on the incumbent is then worth more than work on the proof."""
         return len(self.scaled.penalty.least) > POOL and self._bound() < 0.7 * self.best.score["objective"]
 
-    def _search_alone(self, gap: float, work: float) -> Steps:
+    def _search_alone(self, gaps: Gaps, work: float) -> Steps:
         while work > 0 and not self.main.finished:
-            done = self.main.search(gap, min(work, SLICE))
+            done = self.main.search(gaps, min(work, SLICE))
             work -= done
             yield done
 
-    def _tighten(self, lp: Linear, gap: float, one_round: float) -> Steps:
+    def _tighten(self, lp: Linear, gaps: Gaps, one_round: float) -> Steps:
         """Rounds of bound tightening while they close the gap. If they do, the tree starts again."""
         penalty, probe, arena = self.scaled.penalty, self._heuristics.relaxation, self._heuristics.walk.arena
         assert isinstance(probe, Linear)
+        audit = self.main.audit
         p, ceiling, piece = len(penalty.least), self.best.score["objective"], min(SLICE, 0.05 * one_round)
         tilts, feature = np.empty((2, p)), 0
-        start = before = root = tighten(probe, penalty, ceiling, tilts, arena, p, piece)[0]
+        start = before = root = tighten(probe, audit, penalty, ceiling, tilts, arena, p, piece)[0]
         tilts[:] = 0.5 * np.sqrt(np.clip(1.0 - start / ceiling, 1e-4, 1.0))
         try:
-            while 0 <= root < ceiling * (1 - gap):
-                root, feature, work = tighten(probe, penalty, ceiling, tilts, arena, feature, piece)
+            while 0 <= root < ceiling * (1 - gaps.sought):
+                root, feature, work = tighten(probe, audit, penalty, ceiling, tilts, arena, feature, piece)
                 self.proved = max(self.proved, min(root, ceiling))
                 yield work
                 promise = (root - before) / (ceiling - before) * p / feature
@@ -126,53 +114,54 @@ class BranchAndBound:
         finally:
             forget_reach(probe)
 
-    def _strengthen(self, gap: float) -> Steps:
+    def _strengthen(self, gaps: Gaps) -> Steps:
         """Search for a fair share of what a round of tightening would cost, and only then try one."""
         lp, p = self.main.relaxation, len(self.scaled.penalty.least)
         slots, width = lp.basis.table.shape
         one_round = 3.0 * p * min(p, slots) ** 2 * width
         if isinstance(lp, Linear) and len(self.best.coef) == 1 and one_round < _LONGEST_ROUND:
-            yield from self._search_alone(gap, 0.3 * one_round)
+            yield from self._search_alone(gaps, 0.3 * one_round)
             if not self.main.finished:
                 yield from self._heuristics.kicks(2)
-                yield from self._tighten(lp, gap, one_round)
+                yield from self._tighten(lp, gaps, one_round)
 
-    def _epoch(self, gap: float, work: float, pool: ThreadPoolExecutor | None) -> float:
+    def _epoch(self, gaps: Gaps, work: float, pool: ThreadPoolExecutor | None) -> float:
         """Both workers search for the same work; between epochs they trade incumbents and open nodes."""
         main, helper = self.workers
         incumbent.share(main.best, helper.best)
         for busy, idle in ((main, helper), (helper, main)):
             if idle.finished and not busy.finished:
                 idle.tree = tree.hand_over(busy.tree, idle.tree)
-        beside = pool.submit(helper.search, gap, work) if pool else None
-        done = main.search(gap, work) + (beside.result() if beside else helper.search(gap, work))
+        beside = pool.submit(helper.search, gaps, work) if pool else None
+        done = main.search(gaps, work) + (beside.result() if beside else helper.search(gaps, work))
         incumbent.share(main.best, helper.best)
         return done
 
     def _raise_bound(self) -> Steps:
         """Prove ever smaller gaps in another tree: a depth-first bound hardly moves until the end."""
-        scout = _Worker(self.scaled.data, self.scaled.penalty, len(self.best.coef))
+        scout = Worker(self.scaled, self.scaled.data, settles=False)
         scout.take_reach(self.main)
         scout.best = self.best
         while True:
             gap = 0.9 * (1.0 - self._bound() / self.best.score["objective"])
             scout.tree.state["stage"] = tree.NEW
             while not scout.finished:
-                yield scout.search(gap, SLICE)
+                yield scout.search(Gaps(gap, gap), SLICE)
             self.proved = max(self.proved, min(tree.lower_bound(scout.tree), self.best.score["objective"]))
 
-    def _search_together(self, gap: float, threads: int) -> Steps:
+    def _search_together(self, gaps: Gaps, threads: int) -> Steps:
         main, helper = self.main, self._helper
         helper.tree.state["stage"], helper.tree.state["floor"] = tree.FINISHED, HUGE
         helper.tree.state["nodes"], helper.best.score["objective"] = 0, HUGE
         helper.take_reach(main)
+        helper.caveat = None
         share = _HEURISTIC_SHARE * (4 if self._hopeless() else 1)
         self.workers, credit, spent, improved_at = [main, helper], 0.0, _ALONE, _ALONE
         scouting, scouted = self._raise_bound(), 0.0
         with ThreadPoolExecutor(1) if threads > 1 else nullcontext() as pool:
             while not (main.finished and helper.finished):
                 before = self.best.score["objective"]
-                work = self._epoch(gap, min(SLICE, 0.05 * spent), pool)
+                work = self._epoch(gaps, min(SLICE, 0.05 * spent), pool)
                 spent += work
                 # Heuristics get less of the work the longer the incumbent has stood.
                 credit += share * work * (improved_at / spent) ** 0.3
@@ -189,24 +178,28 @@ class BranchAndBound:
                     improved_at = spent
 
     def _proof(self, problem: Problem, control: Control) -> Steps:
-        gap = 0.5 * max(control.gap, SMALLEST_GAP)  # the other half is left for rounding
-        yield from self._search_alone(gap, np.inf if problem.convex else _QUICK)
+        gap = max(control.gap, SMALLEST_GAP)
+        # An outlying response adds a huge constant to the objective, which must not blunt the search.
+        sharpness = min(1.0, _OUTLIERS_SHARE * self.scaled.units.yardstick / problem.loss_scale)
+        gaps = Gaps(max(0.5 * gap * sharpness, _FINEST_GAP), 0.9 * gap)
+        yield from self._search_alone(gaps, np.inf if problem.convex else _QUICK)
         p = len(problem.feature_names)
         while p <= _FEW_FEATURES and not self.main.finished and self._nodes() < _FEW_NODES:
-            yield self.main.search(gap, SLICE)
+            yield self.main.search(gaps, SLICE)
         if self.main.finished:
             return
         yield from self._heuristics.first_walks()
         yield from self._heuristics.kicks(KICKS if self._hopeless() else 0)
-        yield from self._strengthen(gap)
-        yield from self._search_alone(gap, max(_ALONE, _PASSES_ALONE * problem.X.size))
+        yield from self._strengthen(gaps)
+        yield from self._search_alone(gaps, max(_ALONE, _PASSES_ALONE * problem.X.size))
         if not self.main.finished:
             yield from self._heuristics.from_lqa(problem)
-            yield from self._search_together(gap, control.threads)
+            yield from self._search_together(gaps, control.threads)
 
     def _steps(self, problem: Problem, control: Control) -> Steps:
         if not self.prove:
             yield from self._heuristics.alone(problem)
+            yield from self.main.polish(max(control.gap, SMALLEST_GAP))
             return
         yield from self._proof(problem, control)
         if problem.penalty == "scad" and problem.loss == "squared" and self._nodes() > 1:
@@ -221,26 +214,9 @@ class BranchAndBound:
     def _nodes(self) -> int:
         return int(sum([worker.tree.state["nodes"] for worker in self.workers]))
 
-    def _run(self, steps: Steps, control: Control) -> Stop:
-        allowed = np.inf if control.work_limit is None else control.work_limit * WORK_PER_SECOND
-        report_at, yardstick, compiling = _REPORT_SECONDS, self.scaled.units.yardstick, compiler.seconds
-        try:
-            for work in steps:
-                control.started += compiler.seconds - compiling  # a one-off that is not the solve's time
-                compiling = compiler.seconds
-                allowed -= work
-                if allowed <= 0 or control.remaining == 0:
-                    return "time_limit" if self.prove else "local"
-                if control.progress and control.elapsed >= report_at:
-                    report_at = control.elapsed + _REPORT_SECONDS
-                    control.report(
-                        self.best.score["objective"] * yardstick, self._bound() * yardstick, self._nodes()
-                    )
-        except KeyboardInterrupt:
-            return "interrupted"
-        finally:
-            steps.close()
-        return "finished" if self.prove else "local"
+    def _figures(self) -> tuple[float, float, int]:
+        yardstick = self.scaled.units.yardstick
+        return self.best.score["objective"] * yardstick, self._bound() * yardstick, self._nodes()
 
     def solve(self, problem: Problem, control: Control) -> Candidate:
         units, lp = self.scaled.units, self.main.relaxation
@@ -249,6 +225,21 @@ class BranchAndBound:
             forget_reach(lp)
         self.workers, self.proved, self.tightened = [self.main], 0.0, False
         self.main.tree.state["stage"], self.main.tree.state["nodes"] = tree.NEW, 0
-        stop = self._run(self._steps(problem, control), control)
-        w, b = units.coefficients(self.best.coef)
-        return Candidate(w, b, self._bound() * units.yardstick, stop, "native", None, self._nodes())
+        self.main.caveat = None
+        stop: Stop = control.run(
+            _off_the_clock(self._steps(problem, control), control), self._figures, WORK_PER_SECOND
+        )
+        stop = stop if self.prove or stop == "interrupted" else "local"
+        caveats = sorted([worker.caveat for worker in self.workers if worker.caveat])
+        _, bound, nodes = self._figures()
+        return Candidate(
+            *incumbent.in_users_units(self.best, units),
+            bound,
+            stop,
+            "native",
+            None,
+            nodes,
+            False,
+            (),
+            tuple([text for _, text in caveats[:1]]),
+        )

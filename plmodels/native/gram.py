@@ -24,9 +24,9 @@ class Gram(NamedTuple):
     urgency: Floats
 
 
-def new_gram(columns: Floats, ridge: Floats) -> Gram:
+def new_gram(columns: Floats) -> Gram:
     p, n = columns.shape
-    diagonal = np.einsum("ji,ji->j", columns, columns) + ridge
+    diagonal = np.einsum("ji,ji->j", columns, columns)
     scratch = (np.zeros(_LARGEST_BATCH, np.int64), np.zeros(_LARGEST_BATCH))
     if p < min(n, _LARGEST_WHOLE) or p * p * n <= _CHEAP:
         rows = columns @ columns.T
@@ -34,6 +34,13 @@ def new_gram(columns: Floats, ridge: Floats) -> Gram:
         return Gram(columns, diagonal, True, rows, np.arange(p + 1), *scratch)
     room = min(p, max(n + 2 * _LARGEST_BATCH, min(_MOST_NONZERO, 32 * _CACHE_CELLS // p)))
     return Gram(columns, diagonal, False, np.empty((room, p)), np.append(np.full(p, -1), 0), *scratch)
+
+
+def add_ridge(gram: Gram, ridge: Floats) -> None:
+    """Before any row is cached."""
+    gram.diagonal[:] += ridge
+    if gram.complete:
+        np.fill_diagonal(gram.rows, gram.diagonal)
 
 
 def for_another_thread(gram: Gram) -> Gram:

@@ -1,11 +1,10 @@
 """Where the local search starts from: nothing, the best solution so far, and random changes to that."""
 
-from collections.abc import Generator
 from typing import Any
 
 import numpy as np
 
-from plmodels.control import Control
+from plmodels.control import Control, Steps
 from plmodels.losses import Floats
 from plmodels.native import curves, local, refusal
 from plmodels.native.incumbent import Incumbent
@@ -14,8 +13,6 @@ from plmodels.native.scaling import Scaled
 from plmodels.native.state import WORK_PER_SECOND
 from plmodels.problem import Problem
 
-# A computation that yields the work of each step, and can stop between any two.
-Steps = Generator[float, None, None]
 SLICE = 0.01 * WORK_PER_SECOND  # the work of one step
 
 KICKS = 10  # in the local method

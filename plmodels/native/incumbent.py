@@ -4,18 +4,26 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from plmodels import shape, solution
+from plmodels.losses import Floats
 from plmodels.native import curves
 from plmodels.native.jit import HUGE, copy, inline, kernel, record
 from plmodels.native.relaxation import Relaxation, restrict, settle
 from plmodels.native.scaling import Penalty
 from plmodels.native.state import Fit
+from plmodels.native.units import Units
+from plmodels.problem import Problem
 
-_SCORE = np.dtype([("objective", np.float64), ("loss", np.float64)])
+_SCORE = np.dtype([("objective", np.float64), ("loss", np.float64), ("exact", np.bool_)], align=True)
 
 
 class Incumbent(NamedTuple):
+    """Its objective is never understated: it includes all that rounding could add."""
+
     score: Any
-    coef: np.ndarray  # (scores a row, features + 1)
+    coef: (
+        np.ndarray
+    )  # (scores a row, features + 1); if `score.exact`, in the user's units, to keep every digit
     size: np.ndarray  # each feature's magnitude
     trial_coef: np.ndarray
     trial_size: np.ndarray
@@ -34,7 +42,23 @@ def share(best: Incumbent, other: Incumbent) -> None:
     if other.score["objective"] < best.score["objective"]:
         best, other = other, best
     other.coef[:], other.size[:] = best.coef, best.size
-    other.score["objective"], other.score["loss"] = best.score["objective"], best.score["loss"]
+    for name in _SCORE.names or ():
+        other.score[name] = best.score[name]
+
+
+def adopt(best: Incumbent, units: Units, problem: Problem, fit: solution.Fit) -> None:
+    """Take a solution that was valued in the user's units."""
+    best.coef[:, :-1], best.coef[:, -1] = fit.coef, fit.intercept
+    best.size[:-1] = shape.magnitudes(problem, best.coef[:, :-1] * problem.sample.scale) / units.unit
+    best.score["loss"] = fit.loss / units.yardstick + units.ridge(problem) @ best.size[:-1] ** 2
+    best.score["objective"], best.score["exact"] = min(fit.objective / units.yardstick, HUGE), True
+
+
+def in_users_units(best: Incumbent, units: Units) -> tuple[Floats, float | Floats]:
+    if not best.score["exact"]:
+        return units.coefficients(best.coef)
+    coef, intercept = best.coef[:, :-1].copy(), best.coef[:, -1].copy()
+    return (coef[0], float(intercept[0])) if len(coef) == 1 else (coef, intercept)
 
 
 @kernel
@@ -66,7 +90,7 @@ def offer(best: Incumbent, penalty: Penalty, relaxation: Relaxation) -> float:
     loss = settle(relaxation, best.trial_coef, best.trial_size, best.scratch)
     exact = objective(penalty, loss, best.trial_size)
     if exact < best.score.objective:
-        best.score.objective, best.score.loss = exact, loss
+        best.score.objective, best.score.loss, best.score.exact = exact, loss, False
         copy(best.size, best.trial_size, len(best.size))
         for k in range(len(best.coef)):
             copy(best.coef[k], best.trial_coef[k], len(best.size))

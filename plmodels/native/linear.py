@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from plmodels.native import curves, state, tableau
+from plmodels.native.audit import sum_error
 from plmodels.native.curves import Curve
 from plmodels.native.jit import HUGE, add_multiple, copy, dot, fill, inline, kernel, pasted, shortlist
 from plmodels.native.scaling import LinearData
@@ -20,6 +21,7 @@ _BATCH = 24  # variables admitted at a time
 _MOST_AT_BOUNDS = 2000
 _DRIFT = 1000.0  # times the rounding level: a larger dual error means that the tableau has decayed
 _OVERSHOOT = 1.3
+_SPECK = 1e-3  # of the rounding level: a smaller multiplier is zero, which proofs on exact dependences need
 
 
 class Linear(NamedTuple):
@@ -32,6 +34,7 @@ class Linear(NamedTuple):
     down: np.ndarray
     reach: np.ndarray  # (2, features): no better solution has a larger positive, or negative, coefficient
     dual: np.ndarray  # one multiplier a data row
+    pulls: np.ndarray  # (2, features): by them, the most that the loss falls as a feature rises, and falls
     by_class: np.ndarray  # scratch: one feature's gradient
     slot_of: np.ndarray  # scratch: 1 + the slot of each variable, all zero between calls
     entering: np.ndarray
@@ -46,7 +49,12 @@ def new_linear(data: LinearData) -> Linear:
     tab = tableau.new_tableau(rows, slots, bounded)
     tab.up[:rows], tab.down[:rows] = data.up, data.down
     constant, up, down = np.zeros((3, features))
-    scratch = (np.zeros(rows), np.zeros(classes), np.zeros(features * atoms, np.int32))
+    scratch = (
+        np.zeros(rows),
+        np.zeros((2, features)),
+        np.zeros(classes),
+        np.zeros(features * atoms, np.int32),
+    )
     waiting = (np.zeros(_BATCH, np.int64), np.zeros(_BATCH))
     reach = np.array([data.upper, -data.lower])
     return Linear(
@@ -60,9 +68,9 @@ def forget_reach(lp: Linear) -> None:
 
 
 @inline
-def steep(lp: Linear) -> float:
-    """A slope that no gradient of the loss can match, so it keeps a feature at zero."""
-    return 2.0 * lp.data.atoms.shape[1]
+def steep(lp: Linear, j: int) -> float:
+    """A slope that no gradient of the loss can match, so it keeps feature j at zero."""
+    return 2.0 * lp.data.atoms.shape[1] * lp.data.size[j]
 
 
 @kernel
@@ -73,7 +81,7 @@ def restrict(lp: Linear, j: int, penalty: Curve, low: float, high: float) -> Non
         positive = negative = max(positive, negative)
     right = curves.below(penalty, low, min(high, max(positive, low)), 0.0)
     left = right if positive == negative else curves.below(penalty, low, min(high, max(negative, low)), 0.0)
-    cap = steep(lp) if lp.data.lower[j] <= 0.0 <= lp.data.upper[j] else HUGE
+    cap = steep(lp, j) if lp.data.lower[j] <= 0.0 <= lp.data.upper[j] else HUGE
     up, down = min(right.tail, cap), -min(left.tail, cap)
     if up != lp.up[j] or down != lp.down[j]:
         lp.fit.state.solved = False
@@ -205,35 +213,40 @@ def _slot_optimality(tab: Tableau, term: int, gradient: float) -> tuple[float, f
 
 
 @kernel
-def _certify(lp: Linear) -> tuple[float, int]:
+def _price(lp: Linear) -> tuple[float, int]:
     """Check the tableau's multipliers against the original data, for every variable.
 
     Returns the dual value (FAILED if the tableau has decayed), and how many variables must enter first.
     """
     tab, data, atoms = lp.tab, lp.data, len(lp.data.atoms)
+    tolerance, priced = tableau.rounding_level(tab), 0
     copy(lp.dual, tab.slope, tab.rows)
     for c in range(lp.basis.shape[0]):
         row = tab.held[c]
         if row < tab.rows:
-            lp.dual[row] = min(max(-tab.gradient[c], tab.down[row]), tab.up[row])
+            multiplier = -tab.gradient[c] * (abs(tab.gradient[c]) > _SPECK * tolerance)
+            lp.dual[row] = min(max(multiplier, tab.down[row]), tab.up[row])
         lp.slot_of[tab.variable[c]] = c + 1
     bound, worst, count = -dot(lp.dual, data.target, tab.rows), 0.0, 0
-    tolerance, cap, priced = tableau.rounding_level(tab), steep(lp), 0
     for j in range(len(data.columns)):
+        cap = steep(lp, j)
         if lp.up[j] >= cap and lp.down[j] <= -cap and atoms == 1 and lp.slot_of[j] == 0:
+            lp.pulls[0, j] = lp.pulls[1, j] = 0.6 * cap  # more than any can be
             continue
         _class_gradients(lp, j)
         priced += 1
         right = lp.up[j] if data.upper[j] > 0 else HUGE
         left = lp.down[j] if data.lower[j] < 0 else -HUGE
-        best, largest = -1, 2.0 * tolerance
+        best, largest, rise, fall = -1, 2.0 * tolerance, -HUGE, -HUGE
         for atom in range(atoms):
             gradient, slot = _atom_gradient(lp, atom), lp.slot_of[j * atoms + atom] - 1
+            rise, fall = max(rise, -gradient), max(fall, gradient)
             if slot >= 0:
                 error, share = _slot_optimality(tab, tab.rows + slot, gradient)
                 worst, bound = max(worst, error), bound + share
             elif max(-(gradient + right), gradient + left) > largest:
                 best, largest = j * atoms + atom, max(-(gradient + right), gradient + left)
+        lp.pulls[0, j], lp.pulls[1, j] = rise, fall
         if best >= 0:
             count = shortlist(lp.entering, lp.violation, count, _BATCH, best, largest)
     for slot in range(lp.basis.shape[0]):
@@ -295,7 +308,7 @@ def _minimize(lp: Linear, goal: float) -> float:
             if lp.basis.shape[0] + _BATCH <= len(lp.basis.table) or len(lp.basis.table) == len(lp.slot_of)
             else 2.0,
         )
-        bound, count = _certify(lp)
+        bound, count = _price(lp)
         if bound == FAILED or (count > 0 and lp.basis.shape[0] == len(lp.basis.table)):
             return FAILED
         if count == 0 and (exact or bound >= goal):
@@ -310,10 +323,11 @@ def _minimize(lp: Linear, goal: float) -> float:
 
 @kernel
 def optimize(lp: Linear, cutoff: float, patient: bool) -> float:
-    """A lower bound: the minimum, unless it passes `cutoff` first. If patient, trouble gets a fresh start."""
+    """The minimum, unless it passes `cutoff` first. If patient, trouble gets a fresh start."""
     run, constant = lp.fit.state, 0.0
     for j in range(len(lp.constant)):
         constant += lp.constant[j]
+    run.constant = constant
     if run.solved:
         return run.dual + constant
     for attempt in range(1 + patient):
@@ -332,7 +346,10 @@ def optimize(lp: Linear, cutoff: float, patient: bool) -> float:
 
 @kernel
 def settle(lp: Linear, coef: np.ndarray, size: np.ndarray, scratch: np.ndarray) -> float:
-    """Write the basis's exact solution, free of the shaken targets and of drift. Returns its loss."""
+    """Write the basis's solution, free of the shaken targets and of drift.
+
+    Returns the most that its loss can be in the user's units.
+    """
     tab, data, slots = lp.tab, lp.data, lp.basis.shape[0]
     residual, values = scratch[: tab.rows], scratch[tab.rows :]
     copy(values, tab.value[tab.rows :], slots)
@@ -350,12 +367,14 @@ def settle(lp: Linear, coef: np.ndarray, size: np.ndarray, scratch: np.ndarray) 
     fill(size, 0.0, len(size))
     for k in range(len(coef)):
         fill(coef[k], 0.0, coef.shape[1])
+    noise = data.grain[len(data.grain) - 1]
     for slot in range(slots):
         j, atom = divmod(tab.variable[slot], len(data.atoms))
+        noise += abs(values[slot]) * data.grain[j]
         size[j] += abs(values[slot])
         for k in range(len(coef)):
             coef[k, j] += values[slot] * data.atoms[atom, k]
-    loss = 0.0
+    loss = 2.0 * len(coef) * sum_error(slots) * noise
     for row in range(tab.rows):
         loss += max(data.up[row] * residual[row], data.down[row] * residual[row])
     lp.fit.state.work += 3 * slots * tab.rows + 2 * coef.size

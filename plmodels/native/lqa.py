@@ -9,7 +9,6 @@ import numpy as np
 from plmodels.control import Control
 from plmodels.losses import Floats
 from plmodels.native.ridge import Ridge
-from plmodels.native.units import loss_slopes
 from plmodels.penalties import scad_slope
 from plmodels.problem import Problem
 from plmodels.solution import Candidate, Stop
@@ -37,7 +36,7 @@ class LocalQuadratic:
         pilot = Ridge(problem)
         self.units = pilot.units
         self.start = pilot.fit(problem.replace(penalty="l2", lam=problem.pilot_lambda), Control())[0][0]
-        self.slopes = loss_slopes(problem)
+        self.slopes = problem.loss_slopes
 
     def _loss_model(self, problem: Problem, scores: Floats) -> tuple[Floats, Floats]:
         """Weights and targets of the quadratic that touches the loss at these scores."""

@@ -1,4 +1,4 @@
-"""The relaxation for squared loss:  min total − 2 moment·v + v'Gv + Σ curveⱼ(|vⱼ|),  by an active-set method.
+"""The relaxation for squared loss:  min loss(v) + Σ curveⱼ(|vⱼ|),  by an active-set method.
 
 No curve bends down faster than its feature's share of G's diagonal, `curvature`, so the sum is convex.
 
@@ -13,6 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from plmodels.native import curves, gram, state
+from plmodels.native.audit import sum_error
 from plmodels.native.curves import Curve
 from plmodels.native.jit import HUGE, add_multiple, copy, dot, fill, inline, kernel, pasted, shortlist
 from plmodels.native.scaling import QuadraticData
@@ -23,6 +24,8 @@ _OVERSHOOT = 1.3
 # A dependent feature gets this pivot, which turns the Newton step into a ray along the dependence.
 _SMALLEST_PIVOT = 1e-14
 _NEARLY_DEPENDENT = 1e-3
+# Times the tolerance, a few last digits of v: no point comes nearer than that to a far origin's optimum.
+_LAST_DIGITS = 1e-3
 
 
 class Quadratic(NamedTuple):
@@ -38,7 +41,8 @@ class Quadratic(NamedTuple):
     sag: np.ndarray
     push: np.ndarray  # by place: minus half the objective's gradient
     step: np.ndarray
-    gradient: np.ndarray  # half the loss's gradient, Gv − moment
+    offset: np.ndarray  # u, the point less the data's origin
+    gradient: np.ndarray  # half the loss's gradient, Gu − moment
     entering: np.ndarray
     violation: np.ndarray
 
@@ -48,7 +52,7 @@ def new_quadratic(data: QuadraticData) -> Quadratic:
     basis, (value, sign, free, piece, sag) = state.new_basis(room, room, [p, p, room, room, room])
     value[:] = np.clip(0.0, data.lower, data.upper)
     places = (free.view(np.int64), piece.view(np.int64), sag, np.zeros(room), np.zeros(room))
-    rest = (np.zeros(p), np.zeros(_BATCH, np.int64), np.zeros(_BATCH))
+    rest = (np.zeros(p), np.zeros(p), np.zeros(_BATCH, np.int64), np.zeros(_BATCH))
     return Quadratic(
         data, basis, state.new_fit(p), np.zeros((5, p)), np.zeros(p), value, sign, *places, *rest
     )
@@ -157,23 +161,32 @@ def _adopt_curves(qp: Quadratic) -> None:
 
 @inline
 def _renew_gradient(qp: Quadratic) -> float:
-    """Recompute the gradient from G and publish the point. Returns Σ|v|, or −1 if the cache is full."""
-    p, fit, length = len(qp.value), qp.fit, 0.0
-    cache = qp.data.gram
+    """Recompute the gradient from G and publish the point.
+
+    Returns the size that the gradient's errors are relative to, or −1 if the cache is full.
+    """
+    p, fit, data = len(qp.value), qp.fit, qp.data
+    cache, length, terms = data.gram, math.sqrt(data.total), 0
+    for j in range(p):
+        qp.offset[j] = qp.value[j] - data.origin[j]
     if not cache.complete:
-        work = gram.fetch(cache, qp.value, qp.gradient)
+        work = gram.fetch(cache, qp.offset, qp.gradient)
         if work < 0:
             return -1.0
         fit.state.work += work
     state.clear(fit)
     for j in range(p):
-        qp.gradient[j] = -qp.data.moment[j]
+        qp.gradient[j] = -data.moment[j]
+    reach = length
     for j in range(p):
-        if qp.value[j] != 0.0:
-            add_multiple(qp.gradient, qp.value[j], cache.rows[cache.row_of[j]], p)
-            state.note(fit, j, qp.value[j], abs(qp.value[j]) * qp.data.distinctness[j])
-            length += abs(qp.value[j])
-    fit.state.loss = qp.data.total + dot(qp.value, qp.gradient, p) - dot(qp.value, qp.data.moment, p)
+        if qp.value[j] != 0.0 or qp.offset[j] != 0.0:
+            add_multiple(qp.gradient, qp.offset[j], cache.rows[cache.row_of[j]], p * (qp.offset[j] != 0.0))
+            length += abs(qp.offset[j]) + _LAST_DIGITS * abs(data.origin[j])
+            reach, terms = reach + abs(qp.offset[j]) * data.length[j], terms + 1
+            if qp.value[j] != 0.0:
+                state.note(fit, j, qp.value[j], abs(qp.value[j]) * data.distinctness[j])
+    fit.state.loss = data.total + dot(qp.offset, qp.gradient, p) - dot(qp.offset, data.moment, p)
+    fit.state.rounding, fit.state.reach = sum_error(cache.columns.shape[1] + 3 * terms), reach
     fit.state.work += (fit.state.active + 20) * (p + 30)
     return length
 
@@ -194,7 +207,7 @@ def _departure(qp: Quadratic, j: int) -> tuple[float, float]:
 
 
 @inline
-def _possible_gain(qp: Quadratic, j: int) -> float:
+def possible_gain(qp: Quadratic, j: int) -> float:
     """The most that moving feature j can save, given that the loss curves up by at least its `curvature`."""
     curve, curvature = curves.load(qp.curves, j), qp.data.curvature[j]
     value, gradient = qp.value[j], qp.gradient[j]
@@ -217,7 +230,7 @@ def _survey(qp: Quadratic, tolerance: float) -> tuple[int, float, float]:
     for j in range(len(qp.value)):
         if qp.value[j] == 0.0 and 2.0 * abs(qp.gradient[j]) <= qp.threshold[j]:
             continue
-        gain += _possible_gain(qp, j) if qp.data.curvature[j] > 0.0 else HUGE
+        gain += possible_gain(qp, j) if qp.data.curvature[j] > 0.0 else HUGE
         if qp.sign[j] == 0.0 and worst <= tolerance:
             push = abs(_departure(qp, j)[0])
             if push > 2.0 * tolerance:
@@ -313,18 +326,18 @@ def _set_tail(qp: Quadratic, j: int, tail: float) -> None:
 
 @pasted
 def _minimize(qp: Quadratic, goal: float) -> float:
-    """The minimum without constants, less what rounding could hide; or a bound of at least `goal`."""
+    """The minimum without constants, or a bound of at least `goal`."""
     run, stalls = qp.fit.state, 0
     for turn in range(200 + 20 * len(qp.free)):
         length = _renew_gradient(qp)
         if not 0.0 <= length < HUGE or stalls > 8:
             return FAILED
-        tolerance = 1e-12 * (1.0 + length)
+        tolerance = 1e-12 * length
         count, worst, gain = _survey(qp, tolerance)
-        primal = _primal(qp, -1) - 4e-16 * (1.0 + length) ** 2
+        primal = _primal(qp, -1)
         if count == 0 and worst <= tolerance:
             run.solved = True
-            return max(primal - min(2.0 * worst * length, max(gain, 0.0)), 0.0)
+            return max(primal, 0.0)
         if primal - gain >= goal:
             return primal - gain
         if run.work > run.deadline and turn > 3:
@@ -346,10 +359,11 @@ def _start_afresh(qp: Quadratic) -> None:
 
 @kernel
 def optimize(qp: Quadratic, cutoff: float, patient: bool) -> float:
-    """A lower bound: the minimum, unless it passes `cutoff` first. If patient, trouble gets a fresh start."""
+    """The minimum, unless it passes `cutoff` first. If patient, trouble gets a fresh start."""
     run, constant = qp.fit.state, 0.0
     for j in range(len(qp.value)):
         constant += qp.curves[curves.CONSTANT, j]
+    run.constant = constant
     if run.solved:
         return run.dual + constant
     goal, gentle_tries, fresh_starts = cutoff - constant, 2, int(patient)
@@ -379,10 +393,15 @@ def optimize(qp: Quadratic, cutoff: float, patient: bool) -> float:
 
 @kernel
 def settle(qp: Quadratic, coef: np.ndarray, size: np.ndarray, scratch: np.ndarray) -> float:
-    """Write the solution with exact zeros. Returns its loss."""
+    """Write the solution with exact zeros. Returns the most that its loss can be in the user's units."""
+    data, run = qp.data, qp.fit.state
     fill(size, 0.0, len(size))
+    speck, noise, moved = 1e-13 * math.sqrt(data.total), data.grain[len(data.grain) - 1], 0.0
     for j in range(len(qp.value)):
-        snapped = qp.value[j] if abs(qp.value[j]) > 1e-13 else 0.0
-        coef[0, j] = min(max(snapped, qp.data.lower[j]), qp.data.upper[j])
+        snapped = qp.value[j] if abs(qp.value[j]) > speck else 0.0
+        coef[0, j] = min(max(snapped, data.lower[j]), data.upper[j])
         size[j] = abs(coef[0, j])
-    return max(qp.fit.state.loss, 0.0)
+        noise, moved = noise + size[j] * data.grain[j], moved + abs(coef[0, j] - qp.value[j])
+    loss = max(run.loss, 0.0) + run.rounding * run.reach**2
+    # The loss is stationary in the intercept, so the rounding of that enters only as a square.
+    return (math.sqrt(loss) + moved) ** 2 + (sum_error(run.active) * noise) ** 2

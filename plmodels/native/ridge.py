@@ -7,9 +7,10 @@ import numpy as np
 from plmodels.control import Control
 from plmodels.losses import Floats
 from plmodels.native.conic import ConeProgram
+from plmodels.native.ridge_proof import dual_bound
 from plmodels.native.units import Units
 from plmodels.problem import Problem
-from plmodels.solution import SMALLEST_GAP, Candidate, Stop, relative_gap, to_user_units
+from plmodels.solution import SMALLEST_GAP, Candidate, Fit, Stop, fit_of, relative_gap
 
 _WIDE = 30  # more features than rows, before a reduction pays
 _WEAK = 1e-6  # of the median ridge: such a feature would swamp the others in the reduction
@@ -37,13 +38,12 @@ def _span(columns: Floats, chosen: np.ndarray, strength: Floats) -> tuple[Floats
     return triangle.T, np.linalg.pinv(triangle, 1e-13)
 
 
-def _least_squares(design: Floats, target: Floats, share: Floats, ridge: Floats) -> tuple[Floats, float]:
+def _least_squares(design: Floats, target: Floats, share: Floats, ridge: Floats) -> Floats:
     root = np.sqrt(share)
     stacked = np.vstack((design * root[:, None], np.diag(np.sqrt(ridge))))
     target = np.concatenate((target * root, np.zeros(len(ridge))))
-    length = np.linalg.norm(stacked, axis=0)
-    z = np.linalg.lstsq(stacked / length, target, rcond=None)[0] / length
-    return z[None], float(np.sum((stacked @ z - target) ** 2))
+    length = np.maximum(np.linalg.norm(stacked, axis=0), 1e-150)
+    return (np.linalg.lstsq(stacked / length, target, rcond=None)[0] / length)[None]
 
 
 class Ridge:
@@ -81,31 +81,33 @@ class Ridge:
         v[:, self.live & ~reduction.penalised] = z[:, spanned:]
         return v
 
-    def _objective(self, problem: Problem, v: Floats) -> float:
-        return problem.evaluate(*to_user_units(problem, *self.units.coefficients(v)))[0]
+    def _valued(self, problem: Problem, v: Floats) -> Fit:
+        return fit_of(problem, *self.units.coefficients(v))
 
     def fit(self, problem: Problem, control: Control) -> tuple[Floats, float]:
         """(v in the engine's units, a bound in the problem's)."""
-        units = self.units
-        reduction, ridge = self._reduce(np.append(units.ridge(problem), 0.0), problem)
+        units, gap = self.units, max(control.gap, SMALLEST_GAP)
+        ridges = np.append(units.ridge(problem), 0.0)
+        reduction, ridge = self._reduce(ridges, problem)
         if problem.loss == "squared":
-            z, bound = _least_squares(reduction.design, units.target, problem.sample.share, ridge)
-            return self._expand(reduction, z), bound * units.yardstick
+            v = self._expand(
+                reduction, _least_squares(reduction.design, units.target, problem.sample.share, ridge)
+            )
+            dual = 2 * problem.sample.share * (v @ units.columns - units.target)
+            return v, dual_bound(problem, units, ridges, v, dual, 0.1 * gap)
         self.program = self.program or ConeProgram(problem, units, reduction.design)
         best = np.zeros((problem.scores, len(self.live)))
-        lowest, bound = self._objective(problem, best), 0.0
+        lowest, bound = self._valued(problem, best).objective, 0.0
         size = max(lowest / units.yardstick, 1.0) if problem.bounded else 1.0
         for _ in range(_TRIES):  # separable classes make the objective tiny: solve again, magnified
-            z, proved = self.program.solve(ridge, size, control)
-            v, bound = self._expand(reduction, z), max(bound, proved * units.yardstick)
+            z, dual = self.program.solve(ridge, size, control)
+            v = self._expand(reduction, z)
+            bound = max(bound, dual_bound(problem, units, ridges, v, dual, 0.1 * gap))
             # Margins that fall short of 1 by rounding can cost more than such an objective.
             for trial in (v, v * (1 + 1e-9)) if size < 1 else (v,):
-                if (objective := self._objective(problem, trial)) < lowest:
+                if (objective := self._valued(problem, trial).objective) < lowest:
                     best, lowest = trial, objective
-            if (
-                relative_gap(problem, lowest, bound) <= max(0.5 * control.gap, SMALLEST_GAP)
-                or not control.remaining
-            ):
+            if relative_gap(lowest, bound) <= gap or not control.remaining:
                 break
             size = min(lowest / units.yardstick, 0.1 * size)
         return best, bound
@@ -113,4 +115,11 @@ class Ridge:
     def solve(self, problem: Problem, control: Control) -> Candidate:
         v, bound = self.fit(problem, control)
         stop: Stop = "finished" if control.remaining else "time_limit"
-        return Candidate(*self.units.coefficients(v), bound, stop, "native")
+        candidate = Candidate(*self.units.coefficients(v), bound, stop, "native")
+        if stop != "finished" or relative_gap(self._valued(problem, v).objective, bound) <= max(
+            control.gap, SMALLEST_GAP
+        ):
+            return candidate
+        from plmodels.rational import search
+
+        return search.solve(problem, control, candidate)

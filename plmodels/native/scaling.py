@@ -7,13 +7,18 @@ from typing import NamedTuple
 import numpy as np
 
 from plmodels.losses import Floats
+from plmodels.native.audit import sum_error
 from plmodels.native.curves import BEND, HEIGHT
-from plmodels.native.gram import Gram, new_gram
+from plmodels.native.gram import Gram, add_ridge, new_gram
 from plmodels.native.jit import HUGE
-from plmodels.native.units import Units, loss_slopes
+from plmodels.native.splitting import split
+from plmodels.native.units import Units
 from plmodels.problem import Problem
 
 _SHAKE = 1e-9
+_LARGEST_CELL = 32.0  # a row with an outlying cell is divided down to this, and its slopes multiplied
+# Below this share of the response's variance, a loss is the difference of two nearly equal sums.
+_CLOSE_FIT = 1e-5
 
 
 class LinearData(NamedTuple):
@@ -27,16 +32,24 @@ class LinearData(NamedTuple):
     down: Floats
     lower: Floats
     upper: Floats
+    size: Floats  # at least each column's root mean square under the weights 1 / `lightness`
+    lightness: Floats
+    grain: Floats  # by column, and last the response: the size that its rounding errors are relative to
 
 
 class QuadraticData(NamedTuple):
+    """The loss is total − 2 moment·u + u'Gu, where u = v − origin."""
+
     gram: Gram  # with the weights folded in
+    origin: Floats  # zero, unless a few large coefficients explain nearly all of the response
     moment: Floats
     total: float
+    length: Floats  # of each column, with its ridge
     curvature: Floats  # gram − diag(curvature) is positive semidefinite
     distinctness: Floats  # the length of what the other columns leave unexplained
     lower: Floats
     upper: Floats
+    grain: Floats
 
 
 class Penalty(NamedTuple):
@@ -63,34 +76,64 @@ def _shake(rows: int) -> Floats:
     return _SHAKE * np.random.default_rng(0).uniform(0.1, 1.0, rows)
 
 
-def _split_diagonal(gram: Floats, ridge: Floats) -> tuple[Floats, Floats]:
-    """(curvature, distinctness). Curvature is the ridge plus the largest valid multiple of distinctness²."""
-    margin = 1e-12 * len(ridge)  # far above the rounding error in G and in its eigenvalues
-    inverse = np.linalg.inv(gram - np.diag(ridge - margin))
-    unexplained = 1.0 / np.maximum(np.abs(inverse.diagonal()), 1.0)
-    root = np.sqrt(unexplained)
-    largest = np.abs(np.linalg.eigvalsh(inverse * root * root[:, None])).max()
-    return ridge + np.maximum(0.98 * unexplained / max(largest, 1.0) - 2.0 * margin, 0.0), root
-
-
 def _linear(problem: Problem, units: Units, lower: Floats, upper: Floats) -> LinearData:
-    up, down = loss_slopes(problem)
-    atoms, target = np.ones((1, 1)), units.target
+    (up, down), columns, share = problem.loss_slopes, units.columns, problem.sample.share
+    atoms, target, shrink = np.ones((1, 1)), units.target, np.ones(len(share))
+    if len(outlying := (units.column_size > _LARGEST_CELL).nonzero()[0]):
+        largest = np.abs(columns[outlying]).max(axis=0)
+        shrink = np.ldexp(1.0, -np.maximum(np.frexp(largest / _LARGEST_CELL)[1], 0))
+        columns *= shrink
+    lightness = shrink**2 / share
     if problem.multiclass:
         atoms, target = _atoms(problem.penalty, problem.scores), np.full(len(up), -1.0)
-    return LinearData(units.columns, atoms, target, target + _shake(len(target)), up, down, lower, upper)
+        shrink, lightness = np.tile(shrink, problem.scores), np.tile(lightness, problem.scores)
+    targets = (target * shrink, (target + _shake(len(target))) * shrink)
+    sizes = (units.column_size, lightness, np.append(units.grain, units.response_grain))
+    return LinearData(columns, atoms, *targets, up / shrink, down / shrink, lower, upper, *sizes)
+
+
+def _dominant_part(gram: Gram, moment: Floats, total: float) -> Floats:
+    """The large coefficients of a least-squares fit, if they leave almost nothing of the response."""
+    p, n = gram.columns.shape
+    fit = np.zeros(p)
+    if gram.complete and p < n:
+        fit = np.linalg.solve(gram.rows + 1e-14 * p * np.eye(p), moment)
+    elif gram.diagonal[best := np.abs(moment).argmax()] > 0:
+        fit[best] = moment[best] / gram.diagonal[best]
+    left = total - fit @ moment
+    if left > _CLOSE_FIT or np.abs(fit).sum() > 100:  # large terms that cancel would make a worse origin
+        return 0 * fit
+    return fit * (np.abs(fit) > 10 * np.sqrt(max(left, 1e-15)))
 
 
 def _quadratic(problem: Problem, units: Units, lower: Floats, upper: Floats, prove: bool) -> QuadraticData:
-    columns, root = units.columns[:-1], np.sqrt(problem.sample.share)
-    p, n = columns.shape
+    columns, share = units.columns[:-1], problem.sample.share
+    (p, n), root = columns.shape, np.sqrt(share)
+    if problem.intercept:
+        units.centre_again(share)
     columns *= root  # in place: a wide table leaves no room for a copy
-    target, ridge = units.target * root, units.ridge(problem)
-    gram = new_gram(columns, ridge)
-    splittable = prove and not problem.convex and gram.complete and p < n
-    split = _split_diagonal(gram.rows, ridge) if splittable else (ridge, np.ones(p))
+    gram, ridge = new_gram(columns), units.ridge(problem)
+    curvature, distinctness = np.zeros(p), np.ones(p)
+    if prove and not problem.convex and gram.complete and p < n:
+        curvature, distinctness = split(problem, columns, gram.rows, sum_error(n + p))
+    length = np.sqrt(gram.diagonal + ridge)
+    length[gram.diagonal < 0.5] = np.hypot(
+        columns[gram.diagonal < 0.5].any(axis=1), length[gram.diagonal < 0.5]
+    )
+    add_ridge(gram, ridge)
+
+    target = units.target * root
     moment, total = columns @ target, float(target @ target)
-    return QuadraticData(gram, moment, total, *split, lower[:p], upper[:p])
+    origin = _dominant_part(gram, moment, total)
+    if origin.any():
+        # Rounding shifts v by its last digit about the origin, which must not carry it over a limit.
+        origin[
+            (origin < lower[:p] + 1e-3 * np.abs(origin)) | (origin > upper[:p] - 1e-3 * np.abs(origin))
+        ] = 0.0
+        target = units.residuals(problem, origin) * root
+        moment, total = columns @ target - ridge * origin, float(target @ target + ridge @ origin**2)
+    limits = (lower[:p], upper[:p], np.append(units.grain, units.response_grain))
+    return QuadraticData(gram, origin, moment, total, length, curvature + ridge, distinctness, *limits)
 
 
 def _curves_at_one(problem: Problem, units: Units) -> Floats:
@@ -108,6 +151,7 @@ class Scaled:
     """The data, which is fixed, and the penalty, which `set_lambda` moves."""
 
     def __init__(self, problem: Problem, prove: bool) -> None:
+        self.problem = problem
         self.units = units = Units(problem)
         p = len(units.unit)
         lower, upper = np.full(p + 1, -HUGE), np.full(p + 1, HUGE)
@@ -119,12 +163,11 @@ class Scaled:
         else:
             self.data = _linear(problem, units, lower, upper)
         least = np.maximum(np.maximum(lower[:p], -upper[:p]), 0.0)
-        cap = p if problem.max_features is None else min(problem.max_features, p)
-        self.penalty = Penalty(np.zeros((5, p)), least, cap)
+        self.penalty = Penalty(np.zeros((5, p)), least, problem.cap)
         self._curves_at_one = _curves_at_one(problem, units)
 
     def set_lambda(self, problem: Problem) -> None:
-        lam, curves = problem.lam or 0.0, self.penalty.curves
+        self.problem, lam, curves = problem, problem.lam or 0.0, self.penalty.curves
         if problem.penalty == "scad":
             np.multiply(self._curves_at_one, lam, out=curves)
             curves[HEIGHT] *= lam

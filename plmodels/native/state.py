@@ -17,8 +17,11 @@ _STATE = np.dtype(
     [
         ("active", np.int64),  # how many features are nonzero
         ("loss", np.float64),
-        ("dual", np.float64),  # the proved bound, without the curves' constants
-        ("solved", np.bool_),  # no slope has changed since `dual` was proved
+        ("rounding", np.float64),  # a squared loss is off by at most rounding × reach²
+        ("reach", np.float64),
+        ("dual", np.float64),  # the minimum as floating point sees it, without the curves' constants
+        ("constant", np.float64),  # their sum
+        ("solved", np.bool_),  # no slope has changed since `dual` was found
         ("work", np.float64),
         ("deadline", np.float64),  # the work at which `optimize` gives up
     ],

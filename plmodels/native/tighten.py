@@ -10,19 +10,23 @@ import math
 import numpy as np
 
 from plmodels.native import curves, incumbent, linear, state
+from plmodels.native.audit import Audit
 from plmodels.native.jit import HUGE, entry, pasted
 from plmodels.native.linear import Linear
-from plmodels.native.relaxation import optimize
+from plmodels.native.relaxation import optimize, prove
 from plmodels.native.scaling import Penalty
 from plmodels.native.state import UNFINISHED, WORK_PER_SECOND
+
+# What a proof may give up. Against a negative slope it gives up twice that share of the slope as well.
+_ALLOWANCE = 1e-7
 
 
 @pasted
 def _probe(
-    lp: Linear, j: int, sign: float, curve: curves.Curve, room: float, root: float, tilt: float
+    lp: Linear, audit: Audit, j: int, sign: float, curve: curves.Curve, room: float, root: float, tilt: float
 ) -> tuple[float, float]:
     """(a bound on sign·v, the tilt to try next). `room` is the incumbent's objective less the height."""
-    slope, wall = curve.tail - tilt, linear.steep(lp)
+    slope, wall = curve.tail - tilt, linear.steep(lp, j)
     lp.constant[j], lp.fit.state.solved = 0.0, False
     lp.up[j], lp.down[j] = (slope, -wall) if sign > 0 else (wall, -slope)
     lowest = optimize(lp, HUGE, False)
@@ -31,12 +35,15 @@ def _probe(
     # The best tilt lands on the objective `room`; the objective grows about as the tilt's square.
     climbed = lowest + tilt * sign * lp.fit.value[j] - root
     factor = math.sqrt(max(room - root, 0.0) / max(climbed, 1e-12))
-    return (room - lowest) / tilt, tilt * min(max(factor, 0.5), 2.0)
+    proved, sure_tilt = prove(lp, audit, _ALLOWANCE), tilt - 10 * _ALLOWANCE * abs(slope)
+    bound = (room - proved) / sure_tilt if proved > -0.5 * HUGE and sure_tilt > 0.0 else HUGE
+    return bound, tilt * min(max(factor, 0.5), 2.0)
 
 
 @entry
 def tighten(
     lp: Linear,
+    audit: Audit,
     penalty: Penalty,
     ceiling: float,
     tilts: np.ndarray,
@@ -52,7 +59,8 @@ def tighten(
     root, j = 0.0, first
     while True:
         root = optimize(lp, HUGE, True)
-        if root >= ceiling or root <= UNFINISHED or state.save(lp.basis, lp.fit, arena, 0) == 0:
+        root = root if root <= UNFINISHED else prove(lp, audit, _ALLOWANCE)
+        if root >= ceiling or root < 0.0 or state.save(lp.basis, lp.fit, arena, 0) == 0:
             return root, p, meter.work - started
         if j == p or (j > first and meter.work > started + work):
             return root, j, meter.work - started
@@ -63,7 +71,7 @@ def tighten(
                     break
                 tilt = tilts[side, j]
                 bound, tilts[side, j] = _probe(
-                    lp, j, 1.0 - 2.0 * side, curve, ceiling - curve.height, root, tilt
+                    lp, audit, j, 1.0 - 2.0 * side, curve, ceiling - curve.height, root, tilt
                 )
                 lp.reach[side, j] = min(lp.reach[side, j], max(bound, curve.flat))
                 if bound == HUGE:

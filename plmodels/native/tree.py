@@ -2,6 +2,7 @@
 
 Invariant: every solution better than the incumbent lies in the current node, in the open sibling of one of
 the levels above it, or in a closed node, and no closed node's bound is below `state.floor`.
+Only bounds that `prove` or exact arithmetic has checked are ever stored.
 """
 
 from typing import Any, NamedTuple
@@ -9,10 +10,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from plmodels.native import curves, incumbent, state
+from plmodels.native.audit import UNPROVED, Audit
 from plmodels.native.curves import EXCLUDED
 from plmodels.native.incumbent import Incumbent
 from plmodels.native.jit import HUGE, entry, inline, kernel, record
-from plmodels.native.relaxation import Relaxation, charged, optimize, steepest
+from plmodels.native.relaxation import Relaxation, charged, optimize, prove, settle, steepest
 from plmodels.native.scaling import Penalty
 from plmodels.native.state import FAILED, UNFINISHED
 
@@ -22,8 +24,11 @@ _NONZERO = 1e-300
 # As a level's feature: every feature whose penalty is at least `split` high stays short of its flat part.
 _ALL = -1
 
-# A tree's stage.
-NEW, MOVED, RUNNING, FINISHED = range(4)
+# A tree's stage. It is STUCK at a node that floating point can neither close nor split, until someone else
+# has SETTLED that node's bound, feature and split.
+NEW, MOVED, RUNNING, SETTLED, STUCK, FINISHED = range(6)
+NO_FEATURE = -2
+_MOST_ALLOWANCE = 1e-3
 
 _LEVEL = np.dtype(
     [
@@ -48,11 +53,20 @@ _STATE = np.dtype(
         ("counted", np.int64),
         ("bound", np.float64),  # of the current node
         ("floor", np.float64),
+        ("feature", np.int64),  # where a SETTLED node is split; NO_FEATURE closes it
+        ("split", np.float64),
         ("saved", np.bool_),  # the basis is the one that the level above has saved
         ("root_saved", np.bool_),
     ],
     align=True,
 )
+
+
+class Gaps(NamedTuple):
+    """Nodes are searched until they seem to be within one gap, and must be proved to be within the other."""
+
+    sought: float
+    proved: float
 
 
 class Tree(NamedTuple):
@@ -208,9 +222,9 @@ def _split_point(curve: curves.Curve, low: float, high: float, size: float) -> f
 
 @inline
 def _choose(tree: Tree, relaxation: Relaxation, penalty: Penalty) -> tuple[int, float]:
-    """(feature, split) to branch on; feature −1 if the relaxation is exact at its solution."""
+    """(feature, split) to branch on; NO_FEATURE if the relaxation is exact at its solution."""
     fit = relaxation.fit
-    chosen, split, best_score = -1, 0.0, -1.0
+    chosen, split, best_score = NO_FEATURE, 0.0, -1.0
     for place in range(fit.state.active):
         j = fit.active[place]
         curve, size = curves.load(penalty.curves, j), abs(fit.value[j])
@@ -252,38 +266,60 @@ def _branch(
 
 
 @inline
-def _cutoff(best: Incumbent, gap: float) -> float:
-    return best.score.objective * (1.0 - gap) - 1e-13
+def _proved(relaxation: Relaxation, audit: Audit, estimate: float, needed: float, gaps: Gaps) -> float:
+    """The farther the estimate lies above what is needed, the more of it a proof may give up."""
+    constant, audit.state.failed = relaxation.fit.state.constant, False
+    if estimate == FAILED or constant >= needed or estimate <= constant:
+        return constant
+    spare = min(0.1 * (estimate - needed) / estimate, _MOST_ALLOWANCE)
+    bound = prove(relaxation, audit, max(0.1 * gaps.proved, spare))
+    audit.state.failed = bound == UNPROVED
+    return max(bound, constant)
 
 
 @entry
 def search(
-    tree: Tree, relaxation: Relaxation, penalty: Penalty, best: Incumbent, gap: float, work: float
+    tree: Tree,
+    relaxation: Relaxation,
+    audit: Audit,
+    penalty: Penalty,
+    best: Incumbent,
+    gaps: Gaps,
+    work: float,
 ) -> float:
-    """Go on until the tree is finished, its levels are full, or `work` is spent. Returns the work done."""
+    """Go on until the tree is finished or stuck, its levels are full, or `work` is spent. Returns the work done."""
     run, meter = tree.state, relaxation.fit.state
     started, meter.deadline = meter.work, meter.work + work
     if run.stage < RUNNING:
         _begin(tree, relaxation, penalty, best)
-    while run.stage == RUNNING and run.depth < len(tree.levels) and meter.work < meter.deadline:
-        bound, j, split = run.bound, -1, 0.0
-        cutoff = _cutoff(best, gap)
-        if bound < cutoff:
+    while run.stage <= SETTLED and run.depth < len(tree.levels) and meter.work < meter.deadline:
+        value, j, split = 0.0, NO_FEATURE, 0.0
+        cutoff = best.score.objective * (1.0 - gaps.sought)
+        if run.stage == SETTLED:
+            run.stage, j, split = RUNNING, run.feature, run.split
+        elif run.bound < cutoff:
             unchanged = meter.solved
-            bound = optimize(relaxation, cutoff, True)
+            estimate = optimize(relaxation, cutoff, True)
             run.saved &= unchanged
-            if FAILED < bound < cutoff and not (unchanged and run.depth > 0):
+            if FAILED < estimate < cutoff and not (unchanged and run.depth > 0):
                 incumbent.offer(best, penalty, relaxation)
-            if bound == UNFINISHED:
+            if estimate == UNFINISHED:
                 break
             run.nodes += 1
-            run.bound = max(run.bound, bound)
-        # A node that failed keeps its parent's bound, so the final gap shows what is unproved.
-        cutoff = _cutoff(best, gap)
-        if bound != FAILED and run.bound < cutoff:
-            j, split = _choose(tree, relaxation, penalty)
-        if j >= 0:
-            _branch(tree, relaxation, penalty, j, split, bound, cutoff)
+            cutoff, needed = (
+                best.score.objective * (1.0 - gaps.sought),
+                best.score.objective * (1.0 - gaps.proved),
+            )
+            value = _proved(relaxation, audit, estimate, needed, gaps)
+            run.bound = max(run.bound, value)
+            if estimate != FAILED and max(estimate, run.bound) < cutoff:
+                j, split = _choose(tree, relaxation, penalty)
+            if j == NO_FEATURE and run.bound < needed:
+                run.stage = STUCK
+                settle(relaxation, best.trial_coef, best.trial_size, best.scratch)  # a start for them
+                break
+        if j != NO_FEATURE:
+            _branch(tree, relaxation, penalty, j, split, value, cutoff)
         else:
             run.saved &= run.depth > 0 and tree.levels[run.depth - 1].open
             _close(tree, relaxation, penalty)

@@ -1,9 +1,29 @@
-"""The engine's units, in which every column and the response have size about one."""
+"""The engine's units, in which the usual cells of every column and of the response have size about one."""
 
 import numpy as np
 
+from plmodels import shape
 from plmodels.losses import Floats
 from plmodels.problem import Problem
+
+_GLANCE = 16  # rows that show whether a column's usual cells are far closer than its spread suggests
+_CLOSE = 1e-3
+_DWARFED = 100.0  # a spread this many times the median distance comes from a few outlying cells
+_FAR = 1e5  # spreads from zero: the rounding error of such a mean shows in the centred column
+
+
+def _robust(values: Floats, centre: Floats, spread: Floats, centred: bool) -> tuple[Floats, Floats]:
+    """The columns' centres and spreads, by medians where a few cells dwarf the rest."""
+    steps = np.abs(np.diff(values[:: 1 + len(values) // _GLANCE], axis=0))
+    doubtful = ((steps > 0) & (steps < _CLOSE * spread)).any(axis=0).nonzero()[0]
+    centre, spread = centre.copy(), spread.copy()
+    for j in doubtful.tolist():
+        median = np.sort(values[:, j])[len(values) // 2] if centred else 0.0
+        distance = np.sort(np.abs(values[:, j] - median))
+        usual = distance[(np.searchsorted(distance, 0.0, "right") + len(distance) - 1) // 2]
+        if spread[j] > _DWARFED * usual:
+            centre[j], spread[j] = median, max(usual, 1e-100 * spread[j])
+    return centre, spread
 
 
 class Units:
@@ -12,46 +32,68 @@ class Units:
     def __init__(self, problem: Problem) -> None:
         sample = problem.sample
         n, p = sample.X.shape
-        mean, spread = problem.unit_scaling
+        mean, deviation = problem.unit_scaling
+        self._centre, spread = mean, deviation
+        self._offset = sample.mean_response if sample.classes is None and problem.intercept else 0.0
+        self._size, self.yardstick = problem.response_scale, problem.loss_scale
+        if problem.loss != "squared":  # where outliers really do decide the fit
+            self._centre, spread = _robust(sample.X, mean, deviation, problem.intercept)
+            if sample.classes is None:
+                usual = _robust(
+                    sample.y[:, None], np.array([self._offset]), np.array([self._size]), problem.intercept
+                )
+                self._offset, self._size = (float(part[0]) for part in usual)
+                self.yardstick = self._size
+
         # One row a feature. The last is the intercept's, and is zero without one.
         self.columns = np.empty((p + 1, n))
-        np.subtract(sample.X.T, mean[:, None], out=self.columns[:p])
+        np.subtract(sample.X.T, self._centre[:, None], out=self.columns[:p])
         self.columns[:p] /= spread[:, None]
         self.columns[p] = problem.intercept
-
-        self.yardstick = problem.loss_scale
-        self._size = problem.response_scale
-        self._offset = sample.mean_response if sample.classes is None and problem.intercept else 0.0
-        self._shift = (mean - sample.center) / sample.scale
-        self._box = problem.box if problem.bounded else None
         self.target = (sample.y - self._offset) / self._size
-        self.unit = self._size * sample.scale / spread
+
+        # At least each column's root mean square; and that, before centring, with the response's last.
+        self.column_size = np.append(np.hypot(deviation, mean - self._centre) / spread, 1.0)
+        self.grain = self.column_size + np.append(np.abs(self._centre) / spread, 0.0)
+        self.response_grain = abs(self._offset) / self._size + float(sample.share @ np.abs(self.target))
+
+        self._per_unit = self._size / spread
+        self.unit = self._per_unit * sample.scale
+        self._limits = problem.box / sample.scale if problem.bounded else None
+        self._left = np.zeros(p + 1)  # what `centre_again` took off each column, and off the response
+        self._recentred = False
+
+    def centre_again(self, share: Floats) -> None:
+        """Make the means zero to within rounding, for a loss whose intercept is then left out."""
+        for j in (self.grain[:-1] > _FAR).nonzero()[0].tolist():
+            self._left[j] = share @ self.columns[j]
+            self.columns[j] -= self._left[j]
+            self._recentred = True
+        if self.response_grain > _FAR:
+            self._left[-1] = share @ self.target
+            self.target -= self._left[-1]
+            self._recentred = True
 
     def ridge(self, problem: Problem) -> Floats:
         """Each feature's coefficient of v²."""
-        strength = problem.ridge + (problem.penalty == "l2") * (problem.lam or 0.0) * problem.penalty_factor
-        return strength * self.unit**2 / self.yardstick
+        return shape.square_prices(problem) * self.unit**2 / self.yardstick
 
     def coefficients(self, v: Floats) -> tuple[Floats, float | Floats]:
-        """(w, b) from one row of engine coefficients a score, each with its intercept last."""
+        """(coef, intercept) in the user's units, from one row of v a score, each with its intercept last."""
         v = v[0] if len(v) == 1 else v
-        w = v[..., :-1] * self.unit
-        if self._box is not None:
-            w = np.clip(w, *self._box)
-        return w, v[..., -1] * self._size + self._offset - w @ self._shift
+        coef = v[..., :-1] * self._per_unit + 0.0  # no negative zeros
+        if self._limits is not None:
+            coef = np.clip(coef, *self._limits)
+        constant = (
+            v[..., -1] + self._left[-1] - v[..., :-1] @ self._left[:-1] if self._recentred else v[..., -1]
+        )
+        intercept = self._offset - coef @ self._centre + constant * self._size
+        return coef, intercept if v.ndim == 2 else float(intercept) + 0.0
 
-
-def loss_slopes(problem: Problem) -> tuple[Floats, Floats]:
-    """(up, down): the loss costs up·e for e > 0 and down·e for e < 0, where e = score − target.
-
-    With several classes there is one entry for each (class, row), and every target is −1.
-    """
-    share, y = problem.sample.share, problem.sample.y
-    if problem.multiclass:
-        up = (share * (y != np.arange(problem.scores)[:, None])).ravel()
-        return up, np.zeros(len(up))
-    if problem.loss == "hinge":
-        return share * (y < 0), -share * (y > 0)
-    if problem.loss == "quantile":
-        return share * (1.0 - problem.quantile), -share * problem.quantile
-    return share, -share
+    def residuals(self, problem: Problem, v: Floats) -> Floats:
+        """The target less the scores of v, which has no intercept, right to the last digit of each."""
+        coef = v * self._per_unit
+        errors = problem.exact_errors(coef, self._offset - coef @ self._centre) / self._size
+        for _ in range(2 * problem.intercept):
+            errors -= problem.sample.share @ errors
+        return -errors

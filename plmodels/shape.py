@@ -29,6 +29,25 @@ def penalised(problem: Problem) -> Mask:
     return (problem.penalty_factor > 0) & (problem.budget is not None or bool(problem.lam))
 
 
+def norm(problem: Problem) -> float:
+    """The order of the norm that sizes a feature's coefficients over several classes."""
+    return penalties.norm(problem.penalty)
+
+
+def magnitudes(problem: Problem, w: Floats) -> Floats:
+    """Each feature's size, from one row of coefficients a class."""
+    return penalties.magnitudes(problem.penalty, w)
+
+
+def square_prices(problem: Problem) -> Floats:
+    """What multiplies each w² in the objective."""
+    return problem.ridge + (problem.penalty == "l2") * (problem.lam or 0.0) * problem.penalty_factor
+
+
+def concave_anywhere(problem: Problem) -> bool:
+    return not problem.replace(max_features=None).convex
+
+
 def kinks(problem: Problem) -> Floats:
     """Where the penalty's formula changes."""
     if problem.penalty == "piecewise":

@@ -1,0 +1,32 @@
+"""Sums of products to the last digit, for scores in which large terms cancel."""
+
+import math
+
+import numpy as np
+
+from plmodels.losses import Floats
+
+# The largest relative error of one operation on doubles.
+UNIT_ROUNDOFF = 2.0**-53
+_SPLITTER = 2.0**27 + 1
+_BLOCK_CELLS = 1 << 16
+
+
+def _halves(values: Floats) -> tuple[Floats, Floats]:
+    """Veltkamp's split into two parts of 26 bits, whose products are exact."""
+    spread = _SPLITTER * values
+    high = spread - (spread - values)
+    return high, values - high
+
+
+def errors(X: Floats, coef: Floats, intercept: float, target: Floats) -> Floats:
+    """intercept + X·coef − target, with each row rounded once."""
+    result, (coef_high, coef_low) = np.empty(len(X)), _halves(coef)
+    height = max(1, _BLOCK_CELLS // (len(coef) + 1))
+    for start in range(0, len(X), height):
+        rows = slice(start, start + height)
+        rounded, (high, low) = X[rows] * coef, _halves(X[rows])
+        lost = low * coef_low - (((rounded - high * coef_high) - low * coef_high) - high * coef_low)
+        parts = np.column_stack((rounded, lost, np.full(len(rounded), intercept), -target[rows]))
+        result[rows] = list(map(math.fsum, parts.tolist()))
+    return result

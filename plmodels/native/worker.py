@@ -1,0 +1,142 @@
+"""One depth-first search. Where floating point cannot prove a node, it turns to exact arithmetic."""
+
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from plmodels import shape
+from plmodels.control import Steps
+from plmodels.native import audit, curves, incumbent, tree
+from plmodels.native.jit import HUGE
+from plmodels.native.linear import Linear
+from plmodels.native.relaxation import new_relaxation
+from plmodels.native.scaling import LinearData, QuadraticData, Scaled
+from plmodels.native.state import WORK_PER_SECOND
+from plmodels.solution import Fit, fit_of
+
+if TYPE_CHECKING:
+    from plmodels.rational.nodes import Settler
+
+_MOST_CIRCUIT_ENTRIES = 100_000  # every proof with suspects reads them all
+
+
+class Worker:
+    """It has a relaxation and an incumbent of its own. Unless it `settles`, an unproved node stays so."""
+
+    def __init__(self, scaled: Scaled, data: LinearData | QuadraticData, settles: bool = True) -> None:
+        self.scaled, self.relaxation, self._settles = scaled, new_relaxation(data), settles
+        p, problem = len(scaled.penalty.least), scaled.problem
+        self.best = incumbent.new_incumbent(problem.scores, p, self.relaxation.basis.table.shape[1])
+        self.tree, self.audit = tree.new_tree(p), audit.new_audit(p + 1, len(problem.sample.y))
+        self.caveat: tuple[float, str] | None = (
+            None  # the lowest bound that exact arithmetic left open, and why
+        )
+        self._settling: Steps | None = None
+        self._circuits: set[bytes] = set()
+
+    @property
+    def finished(self) -> bool:
+        return bool(self.tree.state["stage"] == tree.FINISHED)
+
+    def take_reach(self, other: "Worker") -> None:
+        if isinstance(self.relaxation, Linear) and isinstance(other.relaxation, Linear):
+            self.relaxation.reach[:] = other.relaxation.reach
+
+    def search(self, gaps: tree.Gaps, work: float) -> float:
+        done, run = 0.0, self.tree.state
+        if run["stage"] != tree.STUCK:
+            self.tree, self._settling = tree.with_room(self.tree, run["depth"]), None
+            done = tree.search(
+                self.tree, self.relaxation, self.audit, self.scaled.penalty, self.best, gaps, work
+            )
+        if run["stage"] == tree.STUCK:
+            self._settling = self._settling or self._settle(gaps)
+            for seconds in self._settling:
+                done += seconds * WORK_PER_SECOND
+                if done >= work:
+                    break
+        return done
+
+    @cached_property
+    def _settler(self) -> "Settler":
+        from plmodels.rational.nodes import Settler
+
+        return Settler(self.scaled.problem)
+
+    def best_fit(self) -> Fit:
+        return fit_of(self.scaled.problem, *incumbent.in_users_units(self.best, self.scaled.units))
+
+    def offer(self, fit: Fit | None) -> None:
+        if fit is not None and fit.objective < self.best.score["objective"] * self.scaled.units.yardstick:
+            incumbent.adopt(self.best, self.scaled.units, self.scaled.problem, fit)
+
+    def _learn_circuits(self) -> bool:
+        """Look for exact dependences among the failed proof's flat suspects. True if any is new."""
+        from plmodels.rational.dependence import circuits
+
+        problem, roles = self.scaled.problem, self.audit.role[:-1]
+        flat, rows = (roles == audit.FLAT).nonzero()[0], np.arange(len(problem.sample.y))
+        if isinstance(self.relaxation, Linear):  # only rows with a multiplier can take up a violation
+            rows = rows[self.relaxation.dual.reshape(-1, len(rows)).any(axis=0)]
+        known = len(self._circuits)
+        for members, exceptions in circuits(problem.sample.X[:, flat], rows, problem.intercept):
+            key = np.concatenate((flat[members], [-1], exceptions)).tobytes()
+            if key not in self._circuits and len(self.audit.circuits) < _MOST_CIRCUIT_ENTRIES:
+                self._circuits.add(key)
+                self.audit = audit.with_circuit(self.audit, flat[members], exceptions)
+        return len(self._circuits) > known
+
+    def _latest_point(self) -> Fit:
+        """The relaxation's own point, however rough, as a start for the exact solve."""
+        v = self.best.trial_coef
+        return Fit(*self.scaled.units.coefficients(np.nan_to_num(v).clip(-1e100, 1e100)), np.inf, np.inf)
+
+    def _engine_split(self, j: int, split: float) -> float:
+        """A magnitude of w as one of v, on the curve's own knot if that is what it stands for."""
+        size, knots = split / self.scaled.units.unit[j], self.scaled.penalty.curves[curves.BEND :, j]
+        return next(
+            (knot for knot in knots if abs(knot - size) <= 1e-12 * knot),
+            size if split >= 0 else curves.EXCLUDED,
+        )
+
+    def _settle(self, gaps: tree.Gaps) -> Steps:
+        from plmodels.rational.nodes import Node
+
+        run, problem, units = self.tree.state, self.scaled.problem, self.scaled.units
+        run["feature"] = tree.NO_FEATURE
+        if self._settles and not self.best.score["exact"] and (fit := self.best_fit()).objective == 0:
+            self.offer(fit)
+        elif self._settles and self.audit.state["failed"] and self._learn_circuits():
+            run["stage"] = tree.RUNNING
+            return
+        elif self._settles:
+            low, high = self.tree.low, np.where(self.tree.high < HUGE, self.tree.high * units.unit, np.inf)
+            node = Node(
+                np.where(low > 0, np.maximum(low * units.unit, 1e-300), 0.0), high, self.tree.counted.copy()
+            )
+            cutoff = self.best.score["objective"] * units.yardstick * (1 - gaps.sought)
+            outcome = yield from self._settler.settle(
+                problem, node, self._latest_point(), cutoff, 0.1 * gaps.proved
+            )
+            self.offer(outcome.fit)
+            run["bound"] = max(run["bound"], min(outcome.bound / units.yardstick, HUGE))
+            if outcome.split is not None:
+                run["feature"], run["split"] = outcome.split[0], self._engine_split(*outcome.split)
+            elif outcome.note and (self.caveat is None or run["bound"] < self.caveat[0]):
+                self.caveat = float(run["bound"]), outcome.note
+        run["stage"] = tree.SETTLED
+
+    def polish(self, gap: float) -> Steps:
+        """Refit the incumbent's features exactly, if rounding leaves its objective in doubt."""
+        problem, fit = self.scaled.problem, self.best_fit()
+        if self.best.score["objective"] * self.scaled.units.yardstick > fit.objective * (1 + gap) > 0:
+            from plmodels.rational.nodes import around
+
+            node = around(problem, shape.magnitudes(problem, np.atleast_2d(fit.coef) * problem.sample.scale))
+            steps = self._settler.settle(problem, node, fit, np.inf, 0.1 * gap)
+            try:
+                while True:
+                    yield next(steps) * WORK_PER_SECOND
+            except StopIteration as end:
+                self.offer(end.value.fit)
