@@ -29,6 +29,12 @@ def fits_exactly(problem: Problem, coef: Floats, intercept: Any, loss: float) ->
     return bool((np.abs(errors) <= level).all())
 
 
+def usual_noise(problem: Problem, coef: Floats, intercept: Any, loss: float) -> float:
+    """The most that rounding in a plain prediction can change the loss of a typical row."""
+    sizes = np.median(np.abs(problem.sample.X[:, np.atleast_2d(coef).any(axis=0)]), axis=0)
+    return problem.loss_error(coef[..., np.atleast_2d(coef).any(axis=0)], intercept, loss, sizes)
+
+
 def outlying_cell(problem: Problem, values: Floats, column: str) -> str | None:
     """The cell that lies farthest out in a column of the sample, if it dwarfs the usual ones."""
     distance = np.abs(values - np.median(values))

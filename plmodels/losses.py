@@ -42,9 +42,3 @@ def losses_at(loss: str, y: Floats, errors: Floats, quantile: float = 0.5) -> Fl
 def loss_values(loss: str, y: Floats, scores: Floats, quantile: float = 0.5) -> Floats:
     """Each row's loss. `y` is ±1 for two classes; for more it is the class's column in `scores`."""
     return losses_at(loss, y, scores - targets(y, scores), quantile)
-
-
-def dwd_hinges(touch: Floats) -> tuple[Floats, Floats]:
-    """(corner, slope): the DWD loss's tangents at rising margins from ½, as Σ slope × (corner − margin)₊."""
-    corner = np.append(2 / (1 / touch[:-1] + 1 / touch[1:]), 2 * touch[-1])
-    return corner, -np.diff(0.25 / touch**2, append=0.0)

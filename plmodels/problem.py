@@ -254,9 +254,9 @@ class Problem:
         pairs = zip(coef[:, used], np.asarray(intercept), strict=True)
         return np.column_stack([accuracy.errors(sample.X[:, used], *pair, target) for pair in pairs])
 
-    def loss_error(self, coef: Floats, intercept: Any, loss: float) -> float:
-        """The most that summing the scores in floating point can change the mean loss."""
-        size = np.abs(coef) @ self.column_sizes + abs(intercept)
+    def loss_error(self, coef: Floats, intercept: Any, loss: float, sizes: Floats | None = None) -> float:
+        """The most that summing the scores in floating point can change the mean loss, for columns of these sizes."""
+        size = np.abs(coef) @ (self.column_sizes if sizes is None else sizes) + abs(intercept)
         terms = np.count_nonzero(coef) + 2
         noise = terms * accuracy.UNIT_ROUNDOFF * float(size.sum() if coef.ndim == 2 else size)
         return noise * (2 * loss**0.5 + noise) if self.loss == "squared" else noise

@@ -101,7 +101,8 @@ class Worker:
         )
 
     def _settle(self, gaps: tree.Gaps) -> Steps:
-        from plmodels.rational.nodes import Node
+        from plmodels.rational.nodes import NONZERO
+        from plmodels.rational.relaxation import Node
 
         run, problem, units = self.tree.state, self.scaled.problem, self.scaled.units
         run["feature"] = tree.NO_FEATURE
@@ -113,7 +114,7 @@ class Worker:
         elif self._settles:
             low, high = self.tree.low, np.where(self.tree.high < HUGE, self.tree.high * units.unit, np.inf)
             node = Node(
-                np.where(low > 0, np.maximum(low * units.unit, 1e-300), 0.0), high, self.tree.counted.copy()
+                np.where(low > 0, np.maximum(low * units.unit, NONZERO), 0.0), high, self.tree.counted.copy()
             )
             cutoff = self.best.score["objective"] * units.yardstick * (1 - gaps.sought)
             outcome = yield from self._settler.settle(

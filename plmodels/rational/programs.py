@@ -6,7 +6,6 @@ coefficient is minus the sum of the others.
 """
 
 from collections.abc import Generator
-from typing import NamedTuple
 
 import numpy as np
 from flint import fmpq, fmpq_mat
@@ -16,20 +15,10 @@ from plmodels.losses import Floats
 from plmodels.problem import Problem
 from plmodels.rational import dependence, numbers
 from plmodels.rational.active_set import Quadratic, Terms
+from plmodels.rational.hulls import Hull
 
 # A budget is widened by this share, so that rounding in its rows cannot shut out a point that meets it.
 _BUDGET_SLACK = 1e-11
-
-
-class Hull(NamedTuple):
-    """A convex charge on a magnitude: `floor`, plus rise × (magnitude − knot) past each knot."""
-
-    floor: float
-    knots: Floats
-    rises: Floats
-
-    def __call__(self, size: float) -> float:
-        return float(self.floor + self.rises @ np.maximum(size - self.knots, 0.0))
 
 
 class Gram:
@@ -69,7 +58,7 @@ class Program:
         self._floor = 0.0
         self._squares = np.zeros(len(features))
         self._products: np.ndarray | None = None
-        self.data_rows = np.empty(0, np.intp)
+        self.cases = np.empty(0, np.intp)
 
     def _add(self, rows: Floats, kink: Floats, down: Floats, up: Floats, cost: int = -1) -> None:
         sides = (np.broadcast_to(np.asarray(side, float), len(rows)) for side in (kink, down, up))
@@ -87,7 +76,7 @@ class Program:
         scored, rows = np.divmod(cases, len(self.design))
         table = self.design[rows, :, None] * self.classes[scored, None, :]
         self._add(table.reshape(len(cases), self.width), kink, down, up)
-        self.data_rows = cases
+        self.cases = cases
 
     def add_squared_loss(self, products: np.ndarray) -> None:
         order = [*range(2, len(products)), *([1] if self.problem.intercept else []), 0]

@@ -6,7 +6,8 @@ import numpy as np
 
 from plmodels.control import Control
 from plmodels.problem import Problem
-from plmodels.rational.nodes import NONZERO, ZERO_OR_COUNTED, Node, Settler, root
+from plmodels.rational.nodes import NONZERO, ZERO_OR_COUNTED, Settler, root
+from plmodels.rational.relaxation import Node
 from plmodels.solution import SMALLEST_GAP, Candidate, Fit, Stop, fit_of, least_fit
 
 

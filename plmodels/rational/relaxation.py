@@ -1,0 +1,203 @@
+"""A node's convex relaxation, solved exactly.
+
+A node limits each feature's magnitude to an interval, on which the penalty is replaced by its convex hull.
+Features enter the exact program only if floating point cannot show that they stay at zero.
+"""
+
+from collections import defaultdict
+from collections.abc import Generator
+from typing import Literal, NamedTuple
+
+import numpy as np
+from flint import fmpq_mat
+
+from plmodels import shape
+from plmodels.accuracy import UNIT_ROUNDOFF
+from plmodels.losses import Floats
+from plmodels.problem import Problem
+from plmodels.rational import active_set, dependence, hulls, numbers
+from plmodels.rational.hulls import Hull
+from plmodels.rational.programs import Gram, Program
+from plmodels.solution import Fit, fit_of
+
+# Past these sizes a single step takes seconds, or gigabytes.
+MOST_VARIABLES, MOST_CELLS = 400, 5_000_000
+# A point may overspend the budget by this share: a fifth of what `verify` allows.
+BUDGET_SLACK = 2e-8
+_MOST_REFINEMENTS = 60  # each at least halves the distance to the optimum, or doubles a growing margin
+_BATCH = 8  # features that enter at a time, at least
+
+
+class Node(NamedTuple):
+    """Magnitudes are those of w. A feature whose `high` is not positive is zero."""
+
+    low: Floats
+    high: Floats
+    counted: np.ndarray  # towards max_features
+
+
+class Relaxation:
+    """`coef` has one row a class. With `intercept` it is the latest point, in doubles and the user's units."""
+
+    program: Program
+    minimum: active_set.Minimum
+
+    def __init__(self, problem: Problem, gram: Gram, node: Node, start: Fit, tolerance: float) -> None:
+        self.problem, self._gram, self._tolerance = problem, gram, tolerance
+        self._scale, (lower, upper) = problem.sample.scale, problem.box
+        self.weight = shape.price(problem) * problem.penalty_factor
+        self._spare = problem.cap - np.count_nonzero(node.counted)
+        allowed = np.clip(node.high, 0.0, problem.big_m or np.inf)
+        allowed[~node.counted & (self._spare <= 0)] = 0.0
+        reach = np.minimum(upper, -lower) if problem.multiclass else np.maximum(upper, -lower)
+        self.low, self.high = np.maximum(node.low, np.maximum(lower, -upper)), np.minimum(allowed, reach)
+        self.lower = np.maximum(problem.lower, -allowed / self._scale)
+        self.upper = np.minimum(problem.upper, allowed / self._scale)
+        self.coef = np.atleast_2d(start.coef) * (self.high > 0)
+        self.intercept = np.atleast_1d(start.intercept) * problem.intercept
+        self.features: list[int] = (self.coef.any(axis=0) | (self.low > 0)).nonzero()[0].tolist()
+        # Where tangents touch the curved functions: each row's DWD loss, and each square inside a budget.
+        self._margins = [np.array([0.5])] * (len(problem.sample.y) * (problem.loss == "dwd"))
+        self._squares: dict[int, Floats] = defaultdict(lambda: np.zeros(1))
+
+    def hull(self, j: int) -> Hull:
+        """Feature j's charge, on the magnitude of its coefficient in the user's units."""
+        if self.problem.penalty == "l2":
+            return hulls.under_square(self._squares[j]).scaled(self.weight[j], self._scale[j])
+        return hulls.under_penalty(self.problem, self.low[j], self.high[j]).scaled(
+            self.weight[j], self._scale[j]
+        )
+
+    def _add_loss(self) -> Generator[float, None, None]:
+        problem, sample = self.problem, self.problem.sample
+        if problem.loss == "squared":
+            self.program.add_squared_loss((yield from self._gram.of(self.features)))
+        elif self._margins:
+            under = [hulls.under_dwd(touch) for touch in self._margins]
+            cases = np.repeat(np.arange(len(under)), [len(hull.knots) for hull in under])
+            kink = -sample.y[cases] * np.concatenate([hull.knots for hull in under])
+            slope = -(sample.y * sample.share)[cases] * np.concatenate([hull.rises for hull in under])
+            self.program.add_kinked_loss(cases, kink, np.minimum(slope, 0.0), np.maximum(slope, 0.0))
+        else:
+            up, down = problem.loss_slopes
+            cases = (up > down).nonzero()[0]
+            target = np.full(len(up), -1.0) if problem.multiclass else sample.y
+            self.program.add_kinked_loss(cases, target[cases], down[cases], up[cases])
+
+    def _minimize(self) -> Generator[float, None, bool]:
+        """Solve on the working features. False if the budget rules the node out."""
+        problem, classes = self.problem, len(self.coef)
+        program = self.program = Program(problem, self.features)
+        yield from self._add_loss()
+        squares = shape.square_prices(problem) * self._scale**2
+        for place, j in enumerate(self.features):
+            program.add_square(place, squares[j])
+            program.add_limits(place, self.lower[j], self.upper[j])
+            program.add_charge(place, self.hull(j))
+        terms = program.terms()
+        feasible = program.point(
+            np.tile(np.clip(0.0, self.lower, self.upper), (classes, 1)), np.zeros(classes)
+        )
+        if problem.budget is not None and terms.rows[-1] @ feasible * (1 + 1e-13) > terms.kink[-1]:
+            return False
+        hint = program.point(np.clip(self.coef, self.lower, self.upper), self.intercept)
+        natural = np.tile(problem.response_scale / problem.unit_scaling[1], (classes, 1))
+        unit = np.abs(program.point(natural, np.full(classes, problem.response_scale)))
+        self.minimum = yield from active_set.minimize(program.quadratic(), terms, unit, hint, feasible)
+        self.take(numbers.doubles(self.exact).clip(-1e200, 1e200))
+        return True
+
+    @property
+    def exact(self) -> fmpq_mat:
+        """The minimum: one row for each column of the program's design."""
+        return self.program.by_column(self.minimum.point)
+
+    def take(self, values: Floats) -> None:
+        """Move to doubles that are laid out as `exact` is."""
+        by_class = self.program.classes @ values.T
+        self.coef = np.zeros_like(self.coef)
+        self.coef[:, self.features] = by_class[:, : len(self.features)]
+        self.intercept = by_class[:, -1] if self.problem.intercept else self.intercept
+
+    def fit(self) -> Fit:
+        if self.problem.multiclass:
+            return fit_of(self.problem, self.coef + 0.0, self.intercept + 0.0)
+        return fit_of(
+            self.problem, np.clip(self.coef[0], self.lower, self.upper) + 0.0, float(self.intercept[0]) + 0.0
+        )
+
+    def _score_slopes(self) -> Floats:
+        """The loss's derivative in each class's score of each row, right to a few last digits."""
+        program, sample = self.program, self.problem.sample
+        if self.problem.loss == "squared":
+            point = fmpq_mat(program.width + 1, 1, [*self.minimum.dual_point.entries()[: program.width], -1])
+            return 2 * sample.share * numbers.product(np.column_stack((program.design, sample.y)), point).T
+        slopes, classes = self.minimum.multipliers[: len(program.cases)], len(self.coef)
+        return np.bincount(program.cases, slopes, classes * len(sample.y)).reshape(classes, -1)
+
+    def _entering(self) -> list[int]:
+        """Features outside the program that its multipliers may not hold at zero, the likeliest first."""
+        problem, outside = self.problem, np.setdiff1d((self.high > 0).nonzero()[0], self.features)
+        if not len(outside):
+            return []
+        dual, columns = self._score_slopes(), problem.sample.X[:, outside]
+        gradient = dual @ columns
+        if not problem.multiclass:
+            pull = np.maximum(
+                -gradient[0] * (self.upper[outside] > 0), gradient[0] * (self.lower[outside] < 0)
+            )
+        elif shape.norm(problem) == np.inf:
+            pull = np.abs(gradient - np.median(gradient, axis=0)).sum(axis=0)
+        else:
+            pull = np.ptp(gradient, axis=0) / 2
+        operations = dual.size + len(self.program.cases) + 4
+        error = operations * UNIT_ROUNDOFF * (np.abs(dual).sum(axis=0) @ np.abs(columns))
+        slope = (self.weight * self._scale * shape.slope_below(problem, self.high))[outside]
+        excess = pull + error - slope * (1.0 if problem.budget is None else self.minimum.multipliers[-1])
+        order = np.argsort(-excess / problem.unit_scaling[1][outside], kind="stable")
+        return outside[order[excess[order] > 0][: max(_BATCH, len(self.features) // 2)]].tolist()
+
+    def _refine_margins(self) -> bool:
+        sample, allowed = self.problem.sample, self._tolerance * self.minimum.bound
+        margins = sample.y * numbers.product(self.program.design, self.exact)[:, 0]
+        charged = [
+            hulls.under_dwd(touch)(-margin) for touch, margin in zip(self._margins, margins, strict=True)
+        ]
+        short = self.problem.row_losses(sample.y * (margins - 1)) - charged
+        if sample.share @ short <= allowed:
+            return False
+        for i in (short > allowed).nonzero()[0].tolist():
+            self._margins[i] = hulls.with_touches(self._margins[i], margins[i : i + 1], self._tolerance)
+        return True
+
+    def _refine_squares(self, budget: float) -> bool:
+        w = np.abs(self.coef * self._scale)
+        if (w**2 @ self.weight).sum() <= budget * (1 + BUDGET_SLACK):
+            return False
+        for j in (self.weight * w.any(axis=0)).nonzero()[0].tolist():
+            points = np.minimum(w[:, j], np.sqrt(budget / self.weight[j]))  # none can go farther
+            self._squares[j] = hulls.with_touches(self._squares[j], points, BUDGET_SLACK)
+        return True
+
+    def _refine(self) -> bool:
+        """Add tangents where the point undercuts a curved function. False if it hardly does."""
+        budget = self.problem.budget if self.problem.penalty == "l2" else None
+        margins = bool(self._margins) and self._refine_margins()
+        return (budget is not None and self._refine_squares(budget)) or margins
+
+    def solve(self) -> Generator[float, None, Literal["solved", "infeasible", "too large"]]:
+        if (self.low > self.high).any() or (self.lower > self.upper).any() or self._spare < 0:
+            return "infeasible"
+        kinked, refinements = self.problem.loss != "squared", 0
+        while True:
+            width = (len(self.features) + 1) * len(self.coef)
+            cases = sum(map(len, self._margins)) or len(self.coef) * len(self.problem.sample.y)
+            if width > MOST_VARIABLES or kinked * cases * width > MOST_CELLS:
+                return "too large"
+            if not (yield from self._minimize()):
+                return "infeasible"
+            entering = self._entering()
+            yield dependence.SECONDS_A_CELL * self.program.design.size + 1e-3
+            self.features, refinements = self.features + entering, refinements + (not entering)
+            if not entering and (refinements == _MOST_REFINEMENTS or not self._refine()):
+                return "solved"
