@@ -4,7 +4,7 @@ import math
 import time
 from collections.abc import Callable, Generator
 from dataclasses import dataclass, field, replace
-from typing import Literal, NamedTuple
+from typing import Generic, Literal, NamedTuple, TypeVar
 
 from plmodels.errors import InputError
 
@@ -14,6 +14,22 @@ _REPORT_SECONDS = 0.2
 
 # A computation that yields the work of each step, and can stop between any two.
 Steps = Generator[float, None, None]
+Result = TypeVar("Result")
+
+
+class Resumable(Generic[Result]):
+    """Steps that end in a result. Taking them, through `steps` or `finish`, leaves it in `result`."""
+
+    def __init__(self, computation: Generator[float, None, Result]) -> None:
+        self._computation = computation
+
+    def steps(self) -> Steps:
+        self.result = yield from self._computation
+
+    def finish(self) -> Result:
+        for _ in self.steps():
+            pass
+        return self.result
 
 
 class Progress(NamedTuple):

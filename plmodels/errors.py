@@ -20,6 +20,10 @@ class SolverError(PlmodelsError, RuntimeError):
     """The input was fine, but there is no answer."""
 
 
+class NumericalError(SolverError):
+    """An outside solver gave up on the model's numbers."""
+
+
 def listing(names: Sequence[str], most: int = 5) -> str:
     """The first few names, and how many more there are."""
     return ", ".join(names[:most]) + (f" and {len(names) - most:,} more" if len(names) > most else "")

@@ -69,13 +69,15 @@ class Route:
         if native.refusal(problem, "exact") is None:
             candidate = native.engine(problem, "exact").solve(problem, control)
         else:
-            candidate = search.solve(problem, control, start and start._replace(bound=0.0))
+            candidate = search.solve(problem, control, start)
         return candidate._replace(notes=(f"{why} The native solver took over.",) * (self._solver != "auto"))
 
     def _outside(self, problem: Problem, control: Control) -> tuple[Candidate, Solution]:
         from plmodels import mip
 
-        if self._template is None and (reason := mip.unresolved(problem, least_fit(problem).objective)):
+        if self._template is None and (
+            reason := mip.unresolved(problem, self._solver, self._formulation, least_fit(problem).objective)
+        ):
             start = None
             if native.refusal(problem, "exact"):  # exact arithmetic is slow to find a good fit by itself
                 with contextlib.suppress(SolverError):
@@ -104,7 +106,7 @@ class Route:
             from plmodels import mip
 
             with contextlib.suppress(SolverError):  # too large for exact arithmetic, but HiGHS may manage
-                if not mip.unresolved(problem, solution.objective):
+                if not mip.unresolved(problem, self._solver, None, solution.objective):
                     second = self._through_templates(problem, control, candidate)
                     checked = verify(problem, second, control)
                     if (

@@ -7,9 +7,8 @@ from typing import TYPE_CHECKING, Any
 
 from plmodels.control import Control
 from plmodels.formats.atomic import FilePath
-from plmodels.mip.backends import SolverInfo, solvers
-from plmodels.mip.recipe import FORMULATIONS, formulations
-from plmodels.mip.resolution import unresolved
+from plmodels.mip.backends import SolverInfo, pick, solvers
+from plmodels.mip.recipe import FORMULATIONS, formulations, recipe_for
 from plmodels.problem import Problem
 from plmodels.solution import Candidate
 
@@ -44,6 +43,16 @@ def solve(
     from plmodels.mip.driver import Driver
 
     return Driver(problem, solver, formulation, template, control).solve(start)
+
+
+def unresolved(problem: Problem, solver: str, formulation: str | None, objective: float) -> str | None:
+    """Why no bound from this solver could be trusted, if that is so. A wrong solver or formulation is an error."""
+    from plmodels.mip import resolution
+
+    if reason := resolution.unresolved(problem, objective):
+        recipe_for(problem, formulation)
+        pick(solver)
+    return reason
 
 
 def build(problem: Problem, formulation: str | None = None, template: FilePath | None = None) -> Any:

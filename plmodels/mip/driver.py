@@ -9,7 +9,7 @@ import numpy as np
 
 from plmodels import shape
 from plmodels.control import Control
-from plmodels.errors import listing
+from plmodels.errors import NumericalError, listing
 from plmodels.formats.atomic import FilePath
 from plmodels.mip import backends
 from plmodels.mip.box import Box, coefficient_units, column_moments
@@ -23,8 +23,9 @@ from plmodels.mip.render import Rendering
 from plmodels.mip.resolution import unresolved
 from plmodels.mip.search import Search, Tally
 from plmodels.mip.tightening import Tightener
+from plmodels.mip.vetting import vetted, withdrawn
 from plmodels.problem import Problem
-from plmodels.solution import SMALLEST_GAP, Candidate, Stop, fit_of, relative_gap, to_user_units
+from plmodels.solution import SMALLEST_GAP, Candidate, Stop, relative_gap, to_user_units
 
 # Where no bound can be derived, this many times a coefficient's natural size is assumed.
 ASSUMED_REACH = 1e3
@@ -179,8 +180,6 @@ class Driver:
         return point is not None and bool((self.assumed & (point.size > 0.99 * self._assumed_reach)).any())
 
     def _run(self) -> Stop:
-        if (self.box.lower > self.box.upper).any():
-            return "infeasible"
         if self.bounded.any():
             if (stop := self.find_incumbent()) != "finished":
                 return stop
@@ -203,27 +202,32 @@ class Driver:
             f"(|w| ≤ {self._assumed_reach[self.assumed].min():.3g} or more). Give M to set your own.",
         )
 
+    def _answer(self, stop: Stop) -> Candidate:
+        point, route = (
+            self.incumbent.point,
+            (self.solver, self.rendering.recipe.formulation, self._tally.nodes),
+        )
+        coef, intercept = (None, math.nan) if point is None else to_user_units(self.problem, *point)
+        return Candidate(
+            coef, intercept, self._tally.bound, stop, *route, bool(self.assumed.any()), self.assumption()
+        )
+
     def solve(self, start: Candidate | None = None) -> Candidate:
         problem, sample = self.problem, self.problem.sample
         if self._stock and start is not None and start.coef is not None:
             self.incumbent.offer(
                 Point(start.coef * sample.scale, start.intercept + start.coef @ sample.center)
             )
+        if (self.box.lower > self.box.upper).any():
+            return self._answer("infeasible")
         self._tally.trusted = not unresolved(problem, self.incumbent.value)
         try:
             stop = self._run()
         except KeyboardInterrupt:
             stop = "interrupted"
-        route = (self.solver, self.rendering.recipe.formulation, self._tally.nodes)
-        bound, assumed, notes, caveats = self._tally.bound, bool(self.assumed.any()), self.assumption(), ()
-        coef, intercept = (
-            (None, math.nan)
-            if self.incumbent.point is None
-            else to_user_units(problem, *self.incumbent.point)
-        )
-        if coef is not None and fit_of(problem, coef, intercept).objective == 0:  # nothing scores below zero
-            bound, assumed, notes = 0.0, False, ()
-        elif coef is not None and (reason := unresolved(problem, self.incumbent.value)):
-            bound, assumed, notes = 0.0, False, ()
-            caveats = (f"No bound from {self.solver} can be trusted: {reason}.",)
-        return Candidate(coef, intercept, bound, stop, *route, assumed, notes, caveats)
+        except NumericalError as error:
+            if self.incumbent.point is None:
+                raise
+            return withdrawn(self._answer("finished"), str(error).rstrip("."))
+        reach = np.where(self.assumed, 0.0, self.box.reach) if self._stock else 0.0
+        return vetted(problem, self._answer(stop), self.control, reach)

@@ -11,6 +11,7 @@ from plmodels.mip.box import coefficient_units
 from plmodels.mip.data import Data, Shift, model_data
 from plmodels.mip.driver import Driver
 from plmodels.mip.render import Rendering
+from plmodels.mip.resolution import unresolved
 from plmodels.problem import Problem
 from plmodels.solution import verify
 
@@ -58,6 +59,9 @@ def _fit_to_optimum(driver: Driver) -> tuple[str, ...]:
 
 
 def _prepare(driver: Driver) -> tuple[str, ...]:
+    if reason := unresolved(driver.problem, driver.incumbent.value):  # nor could bounds that HiGHS derives
+        driver.bound_cheaply()
+        return (*driver.assumption(), f"Do not trust a solver's proof for this model: {reason}.")
     if not driver.mesh.exact:
         return _fit_to_optimum(driver)
     driver.bound_cheaply()

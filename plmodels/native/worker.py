@@ -5,8 +5,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from plmodels import shape
-from plmodels.control import Steps
+from plmodels.control import Resumable, Steps
 from plmodels.native import audit, curves, incumbent, tree
 from plmodels.native.jit import HUGE
 from plmodels.native.linear import Linear
@@ -134,10 +133,7 @@ class Worker:
         if self.best.score["objective"] * self.scaled.units.yardstick > fit.objective * (1 + gap) > 0:
             from plmodels.rational.nodes import around
 
-            node = around(problem, shape.magnitudes(problem, np.atleast_2d(fit.coef) * problem.sample.scale))
-            steps = self._settler.settle(problem, node, fit, np.inf, 0.1 * gap)
-            try:
-                while True:
-                    yield next(steps) * WORK_PER_SECOND
-            except StopIteration as end:
-                self.offer(end.value.fit)
+            node = around(problem, fit.coef)
+            settling = Resumable(self._settler.settle(problem, node, fit, np.inf, 0.1 * gap))
+            yield from (seconds * WORK_PER_SECOND for seconds in settling.steps())
+            self.offer(settling.result.fit)

@@ -5,6 +5,7 @@ from collections.abc import Generator, Iterator
 import numpy as np
 from flint import fmpq_mat
 
+from plmodels.control import Resumable
 from plmodels.losses import Floats
 from plmodels.rational import numbers
 
@@ -25,18 +26,18 @@ def gram(table: Floats, share: Floats, first: int = 0) -> Generator[float, None,
 
 
 def _inner_products(table: Floats) -> fmpq_mat:
-    steps = gram(table, np.ones(len(table)))
-    while True:
-        try:
-            next(steps)
-        except StopIteration as end:
-            return end.value
+    return Resumable(gram(table, np.ones(len(table)))).finish()
 
 
 def null_vectors(table: Floats) -> fmpq_mat:
     """A basis, one vector a column, of the combinations of the table's columns that are exactly zero."""
     basis, nullity = _inner_products(table).numer_denom()[0].nullspace()
     return numbers.from_cells(numbers.cells(basis)[:, :nullity])
+
+
+def nullity(table: Floats) -> int:
+    """How many independent combinations of the table's columns are exactly zero."""
+    return table.shape[1] - _inner_products(table if len(table) >= table.shape[1] else table.T).rank()
 
 
 def unexplained(base: Floats, others: Floats) -> Floats:

@@ -38,11 +38,20 @@ def root(problem: Problem) -> Node:
     return Node(np.zeros(len(lower)), np.full(len(lower), np.inf), (lower > 0) | (upper < 0))
 
 
-def around(problem: Problem, size: Floats) -> Node:
-    """The node in which the zeros stay zero, and each other magnitude on its piece of the penalty."""
+def around(problem: Problem, coef: Floats) -> Node:
+    """A node that holds these coefficients, and in which the problem is convex."""
+    size, whole = shape.magnitudes(problem, np.atleast_2d(coef) * problem.sample.scale), root(problem)
     ends = np.concatenate(([NONZERO], np.maximum(shape.kinks(problem), NONZERO), [np.inf]))
-    piece = np.searchsorted(ends, size, side="right").clip(1)
-    return Node(np.where(size > 0, ends[piece - 1], 0.0), np.where(size > 0, ends[piece], 0.0), size > 0)
+    piece, curved = (
+        np.searchsorted(ends, size, side="right").clip(1),
+        shape.penalised(problem) & shape.concave_anywhere(problem),
+    )
+    low, high = np.where(curved & (size > 0), ends[piece - 1], 0.0), np.where(curved, ends[piece], np.inf)
+    return Node(
+        low,
+        np.where((size == 0) & (curved | (problem.cap < len(size))), 0.0, high),
+        whole.counted | (size > 0),
+    )
 
 
 def _shortfalls(relaxation: Relaxation, sizes: Floats) -> Floats:

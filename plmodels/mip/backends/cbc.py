@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from plmodels.errors import SolverError
+from plmodels.errors import NumericalError
 from plmodels.losses import Floats
 from plmodels.mip.backends import cbc_program, process
 from plmodels.mip.backends.base import Answer, Task
@@ -103,7 +103,7 @@ def solve(program: Program, task: Task) -> Answer:
         return Answer(ending, x, value - task.gap * abs(value) * program.integer.any(), nodes)
     if ending == "finished":
         if not verdict.startswith("Stopped") or "difficulties" in verdict:
-            raise SolverError(f"CBC failed: {verdict or 'it wrote no answer'}.")
+            raise NumericalError(f"CBC failed: {verdict or 'it wrote no answer'}.")
         ending = "interrupted" if "ctrl-c" in verdict else "time_limit"
     # Stopped with no integer solution, CBC saves a fractional one.
     whole = verdict.startswith("Stopped") and "no integer solution" not in verdict and program.integer.any()

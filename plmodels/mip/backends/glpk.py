@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from plmodels.errors import SolverError
+from plmodels.errors import NumericalError
 from plmodels.mip.backends import process
 from plmodels.mip.backends.base import Answer, Task
 from plmodels.mip.backends.highs import write_mps
@@ -33,5 +33,5 @@ def solve(program: Program, task: Task) -> Answer:
         ending = process.run("GLPK", [sys.executable, "-P", str(_WORKER)], folder, task.seconds, read)
     stop = state["stop"] if ending == "finished" else ending
     if stop not in ("finished", "time_limit", "interrupted"):
-        raise SolverError(f"GLPK failed: {stop or 'it wrote no answer'}.")
+        raise NumericalError(f"GLPK failed: {stop or 'it wrote no answer'}.")
     return Answer(stop, None if state["x"] is None else np.array(state["x"]), state["bound"], state["nodes"])

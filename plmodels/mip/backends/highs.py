@@ -10,7 +10,7 @@ import highspy
 import numpy as np
 from highspy import HighsModelStatus as Status
 
-from plmodels.errors import SolverError
+from plmodels.errors import NumericalError, SolverError
 from plmodels.losses import Floats
 from plmodels.mip.backends.base import Answer, Ending, Task
 from plmodels.mip.program import Indices, Program
@@ -41,7 +41,7 @@ def _load(program: Program) -> highspy.Highs:
         *(rows.indptr, rows.indices, rows.data, program.integer.astype(np.int32)),
     )
     if status == highspy.HighsStatus.kError:
-        raise SolverError("The model's numbers span too wide a range for the solvers. Try standardize.")
+        raise NumericalError("The model's numbers span too wide a range for the solvers.")
     return highs
 
 
@@ -106,7 +106,7 @@ def solve(program: Program, task: Task) -> Answer:
     if status in (Status.kInfeasible, Status.kUnboundedOrInfeasible):  # no objective here falls below 0
         return Answer("interrupted" if interrupted else "finished", None, math.inf, nodes)
     if status not in _ENDINGS:
-        raise SolverError(f"HiGHS failed: {highs.modelStatusToString(status)}.")
+        raise NumericalError(f"HiGHS failed: {highs.modelStatusToString(status)}.")
     found = status == Status.kOptimal or info.primal_solution_status == highspy.kSolutionStatusFeasible
     bound = (
         info.mip_dual_bound
