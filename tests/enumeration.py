@@ -115,7 +115,8 @@ def awkward_problem(seed, rows=(3, 13), columns=(1, 5)):
     if loss == "hinge":
         y = np.where(y > np.median(y), 1, -1)
         y[1] = -y[0]
-    scale = 10.0 ** random.uniform(-6, 6, p) if sometimes(0.3) else np.ones(p)
+    # Powers of two keep a repeated column exactly dependent, as this enumeration in floats takes it to be.
+    scale = 2.0 ** np.round(random.uniform(-20, 20, p)) if sometimes(0.3) else np.ones(p)
     options = {
         "penalty": random.choice(["l0l1", "l0l1", "l0l1", "l0", "l1", "scad", "scad"]),
         "lam": 10 ** random.uniform(-4, 0) if sometimes(0.95) else 0.0,

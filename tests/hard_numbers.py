@@ -3,7 +3,9 @@
 import numpy as np
 from exact_oracle import objective_of, optimum
 
-from plmodels import Problem
+from plmodels import Problem, SolverError, mip
+from plmodels.control import Control
+from plmodels.solution import verify
 
 CODES = (999999999.0, -9999999.0, 1e12, 1e15, 9.9e19, 99999.0)
 
@@ -177,3 +179,12 @@ def verdict(solution, truth=None, gap=1e-6):
     if solution.proved:
         return "proved" if solution.objective * (1 - gap) <= best else "false: not optimal"
     return "unproved" if in_doubles <= best * (1 + 1e-8) else "beyond doubles"
+
+
+def templates_alone(problem, solver):
+    """The outside solver's own answer, as a user's template would get it; None if it refuses."""
+    control = Control(time_limit=3)
+    try:
+        return verify(problem, mip.solve(problem, solver, None, None, control), control)
+    except SolverError:
+        return None

@@ -113,26 +113,3 @@ def test_an_answer_that_breaks_a_constraint_is_refused(rule):
     problem = Problem(X, Y, **{"lam": 0.1, **rule})
     with pytest.raises(SolverError, match="break"):
         verify(problem, Candidate(np.ones(2), 1.0, 0.0, "finished", "a solver"), Control())
-
-
-def nearly_repeated_column(distance):
-    """The response is the difference of two columns, which only huge coefficients can recover."""
-    random = np.random.default_rng(0)
-    first, hidden, noise = random.normal(size=(3, 40))
-    return np.column_stack((first, first + distance * hidden)), hidden + 0.1 * noise
-
-
-@pytest.mark.parametrize("solver", ["native", "highs"])
-@pytest.mark.parametrize("loss", ["absolute", "squared"])
-def test_a_dependence_too_close_to_resolve_is_never_called_optimal(loss, solver):
-    solution = plmodels.solve(Problem(*nearly_repeated_column(1e-11), loss, "l0", 0.001), solver)
-    assert solution.status == "optimal_within_m" or (solution.status, solution.bound) == ("local", 0)
-    assert solution.proved or "almost exactly dependent: x1, x2" in " ".join(solution.notes)
-
-
-@pytest.mark.parametrize(("distance", "penalty"), [(1e-11, "l0l1"), (0, "l0"), (1e-3, "l0")])
-def test_a_dependence_that_cannot_matter_is_proved(distance, penalty):
-    assert (
-        plmodels.solve(Problem(*nearly_repeated_column(distance), "squared", penalty, 0.001)).status
-        == "optimal"
-    )

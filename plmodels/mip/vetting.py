@@ -48,9 +48,11 @@ def vetted(problem: Problem, candidate: Candidate, control: Control, reach: Floa
         return candidate._replace(bound=0.0, assumed_m=False, notes=())
     if reason := unresolved(problem, fit.objective):
         return withdrawn(candidate, reason)
-    candidate = candidate._replace(bound=float(candidate.bound) * (1 - _TOLERANCES_SHARE * min(gap, 1e-6)))
-    if candidate.stop == "finished" and abs(relative_gap(fit.objective, candidate.bound)) > gap:
-        return withdrawn(candidate, "it finished, yet its bound and its best solution do not meet")
+    bound = min(float(candidate.bound), fit.objective) * (1 - _TOLERANCES_SHARE * min(gap, 1e-6))
+    overshot = relative_gap(fit.objective, candidate.bound) < -gap
+    if overshot or (candidate.stop == "finished" and relative_gap(fit.objective, bound) > gap):
+        return withdrawn(candidate, "its bound and its best solution do not meet")
+    candidate = candidate._replace(bound=bound)
     if candidate.stop == "finished" and len(loose_features(problem, fit.objective, reach)):
         return _refitted(problem, candidate, fit, control)
     return candidate

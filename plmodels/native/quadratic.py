@@ -207,15 +207,14 @@ def _departure(qp: Quadratic, j: int) -> tuple[float, float]:
 
 
 @inline
-def possible_gain(qp: Quadratic, j: int) -> float:
-    """The most that moving feature j can save, given that the loss curves up by at least its `curvature`."""
+def least_charge(qp: Quadratic, j: int) -> float:
+    """The least that feature j's charge plus the change in the loss can be, given its `curvature`."""
     curve, curvature = curves.load(qp.curves, j), qp.data.curvature[j]
     value, gradient = qp.value[j], qp.gradient[j]
     drive = curvature * value - gradient
     best = np.sign(drive) * curves.minimizer(curve, curvature, abs(drive))
     best = min(max(best, qp.data.lower[j]), qp.data.upper[j])
-    change = (best - value) * (2.0 * gradient + curvature * (best - value))
-    return curves.value(curve, abs(value)) - curves.value(curve, abs(best)) - change
+    return curves.value(curve, abs(best)) + (best - value) * (2.0 * gradient + curvature * (best - value))
 
 
 @inline
@@ -230,7 +229,7 @@ def _survey(qp: Quadratic, tolerance: float) -> tuple[int, float, float]:
     for j in range(len(qp.value)):
         if qp.value[j] == 0.0 and 2.0 * abs(qp.gradient[j]) <= qp.threshold[j]:
             continue
-        gain += possible_gain(qp, j) if qp.data.curvature[j] > 0.0 else HUGE
+        gain += charged(qp, j) - least_charge(qp, j) if qp.data.curvature[j] > 0.0 else HUGE
         if qp.sign[j] == 0.0 and worst <= tolerance:
             push = abs(_departure(qp, j)[0])
             if push > 2.0 * tolerance:

@@ -11,23 +11,26 @@ from plmodels.native import audit as audits
 from plmodels.native import curves, gram
 from plmodels.native.audit import CLEAR, FLAT, IMPLIED, UNPROVED, Audit, sum_error
 from plmodels.native.jit import HUGE, inline, kernel
-from plmodels.native.quadratic import Quadratic, possible_gain
+from plmodels.native.quadratic import Quadratic, charged, least_charge
 
 
 @inline
-def _curved_gain(qp: Quadratic, audit: Audit, j: int, error: float) -> float:
-    """The most that feature j can save against its curvature; HUGE if that is too weak to be of use."""
+def _curved_part(qp: Quadratic, audit: Audit, j: int, error: float) -> float:
+    """The least of feature j's part, by its curvature; UNPROVED if that is too weak to be of use."""
     curvature, size = qp.data.curvature[j], abs(qp.value[j])
     if curvature <= 0.0:
-        return HUGE
+        return UNPROVED
     beyond = max(abs(qp.gradient[j]) + error - 0.5 * qp.curves[curves.TAIL, j], 0.0) / curvature
     doubt = 2.0 * error * (2.0 * size + beyond)  # the error, over the longest step that can pay
-    gain = max(possible_gain(qp, j), 0.0) + doubt
-    return gain if not qp.fit.state.solved or gain <= 0.1 * audit.state.allowance * audit.state.size else HUGE
+    charge = charged(qp, j)
+    part = min(least_charge(qp, j), charge) - doubt
+    if qp.fit.state.solved and charge - part > 0.1 * audit.state.allowance * audit.state.size:
+        return UNPROVED
+    return part - qp.curves[curves.CONSTANT, j]
 
 
 @inline
-def _straight_gain(qp: Quadratic, audit: Audit, j: int, error: float, extra: float) -> float:
+def _straight_part(qp: Quadratic, audit: Audit, j: int, error: float, extra: float) -> float:
     """The same with the curve and the curvature replaced by their tangent."""
     curve, value, gradient = curves.load(qp.curves, j), qp.value[j], 2.0 * qp.gradient[j]
     slope = curves.slope(curve, abs(value))
@@ -39,23 +42,24 @@ def _straight_gain(qp: Quadratic, audit: Audit, j: int, error: float, extra: flo
         least = min(least, 0.0) - audit.violation[j] * abs(value)
         if slope == 0.0 and qp.data.curvature[j] == 0.0 and curve.height == 0.0 and audit.role[j] != IMPLIED:
             audit.role[j] = FLAT
-    return gradient * value + (slope + doubt) * abs(value) - least
+    at_zero = 0.0 if curve.height == 0.0 else charged(qp, j) - curve.constant - slope * abs(value)
+    return at_zero + least - gradient * value - doubt * abs(value)
 
 
 @inline
-def _gains(qp: Quadratic, audit: Audit, error: float, extra: float) -> float:
-    total, length = 0.0, qp.data.length
+def _parts(qp: Quadratic, audit: Audit, error: float, extra: float) -> tuple[float, float]:
+    """(the sum of the features' parts, the sum of their sizes)"""
+    total, mass, length = 0.0, 0.0, qp.data.length
     for j in range(len(qp.value)):
         own = (error + extra) * length[j]
-        if (
-            qp.value[j] == 0.0
-            and 2.0 * (abs(qp.gradient[j]) + own) <= qp.threshold[j]
-            and audit.role[j] == CLEAR
-        ):
+        held = qp.value[j] == 0.0 and 2.0 * (abs(qp.gradient[j]) + own) <= qp.threshold[j]
+        if held and audit.role[j] == CLEAR:
             continue
-        gain = _curved_gain(qp, audit, j, own) if audit.role[j] == CLEAR else HUGE
-        total += gain if gain < HUGE else _straight_gain(qp, audit, j, error * length[j], extra * length[j])
-    return total
+        part = _curved_part(qp, audit, j, own) if audit.role[j] == CLEAR else UNPROVED
+        if part == UNPROVED:
+            part = _straight_part(qp, audit, j, error * length[j], extra * length[j])
+        total, mass = total + part, mass + abs(part)
+    return total, mass
 
 
 @inline
@@ -83,19 +87,17 @@ def prove(qp: Quadratic, audit: Audit, allowance: float) -> float:
     """A bound that falls short of the minimum by a few times the share `allowance`, or UNPROVED."""
     run = qp.fit.state
     rounding, reach = run.rounding, run.reach
-    primal = run.loss
-    for place in range(run.active):
-        j = qp.fit.active[place]
-        primal += curves.value(curves.load(qp.curves, j), abs(qp.value[j])) - qp.curves[curves.CONSTANT, j]
-    doubt = rounding * reach**2 + sum_error(run.active) * abs(primal)
+    # No loss above this matters: the bound is never put higher. Nor is the point's own loss higher.
+    ceiling = max(abs(run.dual), abs(run.loss)) + rounding * reach**2
     run.work += 10 * len(qp.value) + 50 * run.active
-    audits.begin(audit, allowance, primal)
+    audits.begin(audit, allowance, ceiling)
     leverage = 0.0
     while leverage < HUGE:
         audit.state.grew = False
-        gains = _gains(qp, audit, rounding * reach, 0.5 * leverage)
+        parts, mass = _parts(qp, audit, rounding * reach, 0.5 * leverage)
         if not audit.state.grew:
-            bound = primal - doubt - gains - 2.0 * leverage * math.sqrt(abs(primal) + doubt)
+            doubt = rounding * reach**2 + sum_error(len(qp.value)) * mass
+            bound = min(run.loss + parts - doubt - 2.0 * leverage * math.sqrt(ceiling), ceiling)
             return run.constant + bound - audit.state.discount * abs(bound)
         leverage = _leverage(qp, audit, rounding)
     return UNPROVED

@@ -72,6 +72,12 @@ def _cut(problem: Problem, low: float, high: float, size: float) -> float:
     return float(inner[-1] if len(inner) else np.clip(size, 0.8 * low + 0.2 * high, 0.2 * low + 0.8 * high))
 
 
+def _charged_for_noise(problem: Problem, fit: Fit) -> Fit:
+    noise = usual_noise(problem, fit.coef, fit.intercept, fit.loss)
+    telling = noise > _TELLING_NOISE * fit.objective > 0
+    return fit._replace(objective=fit.objective + noise, loss=fit.loss + noise) if telling else fit
+
+
 class Settler:
     """Settles nodes of problems that share their data."""
 
@@ -104,14 +110,13 @@ class Settler:
 
         value = bound + shortfalls.sum() * (problem.budget is None)
         enough = value * (1 + 2 * tolerance) if value < cutoff else np.inf
+        good, nearest = enough * (1 + 3 * tolerance), relaxation.fit()
         fit = yield from rounding.best_doubles(relaxation, enough)
-        if fit.objective <= enough * (1 + 3 * tolerance) or fit.objective == np.inf:
+        if nearest.objective > good:  # rounding errors that cancel on these rows will not on new ones
+            fit = _charged_for_noise(problem, fit)
+        if fit.objective <= good or fit.objective == np.inf:
             return Outcome(bound, fit, split)
         # Doubles cannot hold this point, and a better fit may lie where one of the huge coefficients is zero.
         if split is None and (huge := undecided & (terms > _HUGE_SHARE * terms.max())).any():
             split = int((terms * huge).argmax()), ZERO_OR_COUNTED
-        if (
-            noise := usual_noise(problem, fit.coef, fit.intercept, fit.loss)
-        ) > _TELLING_NOISE * fit.objective:
-            fit = fit._replace(objective=fit.objective + noise, loss=fit.loss + noise)
         return Outcome(bound, fit, split, blame_rounding(problem, fit.coef, fit.intercept))

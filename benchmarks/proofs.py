@@ -1,0 +1,46 @@
+"""Claims about tiny problems with hard numbers, judged by enumeration in rational arithmetic."""
+
+import sys
+from collections import Counter
+
+from engine_tools import ROOT, main, show
+from joblib import Parallel, delayed
+
+sys.path.append(str(ROOT / "tests"))
+from exact_oracle import optimum
+from hard_numbers import hard_problem, templates_alone, verdict
+
+import plmodels
+
+COUNT, OUTSIDE_COUNT = 5000, 500
+OUTSIDE = ("highs", "cbc", "glpk")
+OUTCOMES = ("proved", "unproved", "beyond doubles")
+
+
+def _verdicts(seed, outside):
+    problem = hard_problem(seed)
+    solutions = {"auto": plmodels.solve(problem, time_limit=60)}
+    for solver in OUTSIDE * outside:
+        solutions[solver] = plmodels.solve(problem, solver, time_limit=60)
+        solutions[f"{solver}, with no hand-over"] = templates_alone(problem, solver)
+    truth = optimum(problem)
+    return {route: verdict(each, truth) if each else "unproved" for route, each in solutions.items()}
+
+
+def check(options):
+    seeds = range(options.seed, options.seed + COUNT)
+    results = Parallel(2)(delayed(_verdicts)(seed, seed < options.seed + OUTSIDE_COUNT) for seed in seeds)
+    rows = []
+    for route in results[0]:
+        tally = Counter(result[route] for result in results if route in result)
+        counts = [tally[outcome] for outcome in OUTCOMES]
+        rows.append([route, tally.total(), *counts, tally.total() - sum(counts)])
+    show(["Solver", "Problems", "Proved", "Unproved", "Unproved, beyond doubles", "False claims"], rows)
+    for seed, result in zip(seeds, results, strict=True):
+        for route, outcome in result.items():
+            if outcome not in OUTCOMES:
+                print(f"seed {seed}, {route}: {outcome}")
+
+
+if __name__ == "__main__":
+    main(__doc__, {"check": check})
