@@ -123,6 +123,7 @@ class BranchAndBound:
             yield from self._search_alone(gaps, 0.3 * one_round)
             if not self.main.finished:
                 yield from self._heuristics.kicks(2)
+            if not self.main.finished and self.best.score["objective"] > 0:
                 yield from self._tighten(lp, gaps, one_round)
 
     def _epoch(self, gaps: Gaps, work: float, pool: ThreadPoolExecutor | None) -> float:
@@ -142,12 +143,15 @@ class BranchAndBound:
         scout = Worker(self.scaled, self.scaled.data, settles=False)
         scout.take_reach(self.main)
         scout.best = self.best
-        while True:
-            gap = 0.9 * (1.0 - self._bound() / self.best.score["objective"])
+        reached = True
+        while reached and (ceiling := float(self.best.score["objective"])) > 0:
+            gap = 0.9 * (1.0 - self._bound() / ceiling)
             scout.tree.state["stage"] = tree.NEW
             while not scout.finished:
                 yield scout.search(Gaps(gap, gap), SLICE)
-            self.proved = max(self.proved, min(tree.lower_bound(scout.tree), self.best.score["objective"]))
+            bound, ceiling = tree.lower_bound(scout.tree), self.best.score["objective"]
+            self.proved = max(self.proved, min(bound, ceiling))
+            reached = bound >= ceiling * (1 - gap)  # otherwise it met a node that needs exact arithmetic
 
     def _search_together(self, gaps: Gaps, threads: int) -> Steps:
         main, helper = self.main, self._helper
@@ -171,7 +175,7 @@ class BranchAndBound:
                         credit -= work
                         yield work
                 while scouted < _SCOUTING_SHARE * (spent - _LONG):
-                    work = next(scouting)
+                    work = next(scouting, spent)
                     scouted += work
                     yield work
                 if self.best.score["objective"] < before * (1 - 1e-6):
@@ -184,7 +188,7 @@ class BranchAndBound:
         gaps = Gaps(max(0.5 * gap * sharpness, _FINEST_GAP), 0.9 * gap)
         yield from self._search_alone(gaps, np.inf if problem.convex else _QUICK)
         p = len(problem.feature_names)
-        while p <= _FEW_FEATURES and not self.main.finished and self._nodes() < _FEW_NODES:
+        while p <= _FEW_FEATURES and self.main.floating and self._nodes() < _FEW_NODES:
             yield self.main.search(gaps, SLICE)
         if self.main.finished:
             return

@@ -34,11 +34,12 @@ def _straight_part(qp: Quadratic, audit: Audit, j: int, error: float, extra: flo
     """The same with the curve and the curvature replaced by their tangent."""
     curve, value, gradient = curves.load(qp.curves, j), qp.value[j], 2.0 * qp.gradient[j]
     slope = curves.slope(curve, abs(value))
-    doubt = 2.0 * (error + (extra if audit.role[j] == CLEAR else 0.0))
-    right, left = slope + gradient - doubt, slope - gradient - doubt
-    least = audits.least(audit, j, right, left, curve.tail, qp.data.lower[j], qp.data.upper[j])
+    doubt = 2.0 * (error + extra)
+    right, left = slope + gradient, slope - gradient
+    least = audits.least(audit, j, right - doubt, left - doubt, curve.tail, qp.data.lower[j], qp.data.upper[j])
     if audit.role[j] != CLEAR:
-        audit.violation[j] = max(-right, -left, 0.0)
+        doubt = 2.0 * error
+        audit.violation[j] = max(doubt - right, doubt - left, 0.0)
         least = min(least, 0.0) - audit.violation[j] * abs(value)
         if slope == 0.0 and qp.data.curvature[j] == 0.0 and curve.height == 0.0 and audit.role[j] != IMPLIED:
             audit.role[j] = FLAT
@@ -57,7 +58,7 @@ def _parts(qp: Quadratic, audit: Audit, error: float, extra: float) -> tuple[flo
             continue
         part = _curved_part(qp, audit, j, own) if audit.role[j] == CLEAR else UNPROVED
         if part == UNPROVED:
-            part = _straight_part(qp, audit, j, error * length[j], extra * length[j])
+            part = _straight_part(qp, audit, j, error * length[j], extra * length[j] * (audit.role[j] == CLEAR))
         total, mass = total + part, mass + abs(part)
     return total, mass
 

@@ -17,6 +17,7 @@ from plmodels.solution import Fit, fit_of
 if TYPE_CHECKING:
     from plmodels.rational.nodes import Settler
 
+_LEAVING_THE_KERNEL = 3e-5 * WORK_PER_SECOND
 _MOST_CIRCUIT_ENTRIES = 100_000  # every proof with suspects reads them all
 
 
@@ -38,6 +39,11 @@ class Worker:
     def finished(self) -> bool:
         return bool(self.tree.state["stage"] == tree.FINISHED)
 
+    @property
+    def floating(self) -> bool:
+        """Whether the search goes on in floating point, which is far quicker than what follows."""
+        return bool(self.tree.state["stage"] < tree.STUCK)
+
     def take_reach(self, other: "Worker") -> None:
         if isinstance(self.relaxation, Linear) and isinstance(other.relaxation, Linear):
             self.relaxation.reach[:] = other.relaxation.reach
@@ -50,7 +56,7 @@ class Worker:
                 self.tree, self.relaxation, self.audit, self.scaled.penalty, self.best, gaps, work
             )
         if run["stage"] == tree.STUCK:
-            self._settling = self._settling or self._settle(gaps)
+            self._settling, done = self._settling or self._settle(gaps), done + _LEAVING_THE_KERNEL
             for seconds in self._settling:
                 done += seconds * WORK_PER_SECOND
                 if done >= work:

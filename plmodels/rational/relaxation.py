@@ -25,6 +25,8 @@ MOST_VARIABLES, MOST_CELLS = 400, 5_000_000
 # A point may overspend the budget by this share: a fifth of what `verify` allows.
 BUDGET_SLACK = 2e-8
 _MOST_REFINEMENTS = 60  # each at least halves the distance to the optimum, or doubles a growing margin
+_FEW_OUTSIDE = 60  # features: their exact inner products, made once, spare a pass over the rows at every node
+_SECONDS_A_PROGRAM = 3e-3  # nominal, to state it
 _BATCH = 8  # features that enter at a time, at least
 
 
@@ -126,22 +128,30 @@ class Relaxation:
             self.problem, np.clip(self.coef[0], self.lower, self.upper) + 0.0, float(self.intercept[0]) + 0.0
         )
 
-    def _score_slopes(self) -> Floats:
-        """The loss's derivative in each class's score of each row, right to a few last digits."""
-        program, sample = self.program, self.problem.sample
-        if self.problem.loss == "squared":
+    def _gradients(self, outside: np.ndarray) -> Generator[float, None, tuple[Floats, Floats]]:
+        """(the loss's derivative in each class's coefficient of these features, how far off it may be)."""
+        program, sample, classes = self.program, self.problem.sample, len(self.coef)
+        if self.problem.loss != "squared":
+            slopes = self.minimum.multipliers[: len(program.cases)]
+            dual = np.bincount(program.cases, slopes, classes * len(sample.y)).reshape(classes, -1)
+        else:
             point = fmpq_mat(program.width + 1, 1, [*self.minimum.dual_point.entries()[: program.width], -1])
-            return 2 * sample.share * numbers.product(np.column_stack((program.design, sample.y)), point).T
-        slopes, classes = self.minimum.multipliers[: len(program.cases)], len(self.coef)
-        return np.bincount(program.cases, slopes, classes * len(sample.y)).reshape(classes, -1)
+            if len(outside) <= _FEW_OUTSIDE:
+                products, count = (yield from self._gram.of(self.features + outside.tolist())), len(self.features)
+                design = [*range(2, 2 + count), *[1] * self.problem.intercept, 0]
+                gradient = 2 * numbers.doubles(numbers.from_cells(products[2 + count :, design]) * point).T
+                return gradient, 4 * UNIT_ROUNDOFF * np.abs(gradient[0])
+            dual = 2 * sample.share * numbers.product(np.column_stack((program.design, sample.y)), point).T
+        yield dependence.SECONDS_A_CELL * program.design.size
+        columns, operations = sample.X[:, outside], dual.size + len(program.cases) + 4
+        return dual @ columns, operations * UNIT_ROUNDOFF * (np.abs(dual).sum(axis=0) @ np.abs(columns))
 
-    def _entering(self) -> list[int]:
+    def _entering(self) -> Generator[float, None, list[int]]:
         """Features outside the program that its multipliers may not hold at zero, the likeliest first."""
         problem, outside = self.problem, np.setdiff1d((self.high > 0).nonzero()[0], self.features)
         if not len(outside):
             return []
-        dual, columns = self._score_slopes(), problem.sample.X[:, outside]
-        gradient = dual @ columns
+        gradient, error = yield from self._gradients(outside)
         if not problem.multiclass:
             pull = np.maximum(
                 -gradient[0] * (self.upper[outside] > 0), gradient[0] * (self.lower[outside] < 0)
@@ -150,8 +160,6 @@ class Relaxation:
             pull = np.abs(gradient - np.median(gradient, axis=0)).sum(axis=0)
         else:
             pull = np.ptp(gradient, axis=0) / 2
-        operations = dual.size + len(self.program.cases) + 4
-        error = operations * UNIT_ROUNDOFF * (np.abs(dual).sum(axis=0) @ np.abs(columns))
         slope = (self.weight * self._scale * shape.slope_below(problem, self.high))[outside]
         excess = pull + error - slope * (1.0 if problem.budget is None else self.minimum.multipliers[-1])
         order = np.argsort(-excess / problem.unit_scaling[1][outside], kind="stable")
@@ -196,8 +204,8 @@ class Relaxation:
                 return "too large"
             if not (yield from self._minimize()):
                 return "infeasible"
-            entering = self._entering()
-            yield dependence.SECONDS_A_CELL * self.program.design.size + 1e-3
+            entering = yield from self._entering()
+            yield _SECONDS_A_PROGRAM
             self.features, refinements = self.features + entering, refinements + (not entering)
             if not entering and (refinements == _MOST_REFINEMENTS or not self._refine()):
                 return "solved"
