@@ -1,7 +1,5 @@
 """Sums of products to the last digit, for scores in which large terms cancel."""
 
-import math
-
 import numpy as np
 
 from plmodels.losses import Floats
@@ -19,8 +17,19 @@ def _halves(values: Floats) -> tuple[Floats, Floats]:
     return high, values - high
 
 
+def _row_sums(parts: Floats) -> Floats:
+    """Take off the leading bits, which sum without error, until the rest cannot matter (Rump, Ogita and Oishi)."""
+    total, count = np.zeros(len(parts)), parts.shape[1]
+    while ((peak := np.abs(parts).max(axis=1)) * count**2 > np.abs(total)).any():
+        grid = np.ldexp(1.0, np.frexp(2 * count * peak)[1])[:, None]
+        leading = (parts + grid) - grid
+        parts -= leading
+        total += leading.sum(axis=1)
+    return total + parts.sum(axis=1)
+
+
 def errors(X: Floats, coef: Floats, intercept: float, target: Floats) -> Floats:
-    """intercept + X·coef − target, with each row rounded once."""
+    """intercept + X·coef − target, with each row right to its last digits."""
     result, (coef_high, coef_low) = np.empty(len(X)), _halves(coef)
     height = max(1, _BLOCK_CELLS // (len(coef) + 1))
     for start in range(0, len(X), height):
@@ -28,5 +37,5 @@ def errors(X: Floats, coef: Floats, intercept: float, target: Floats) -> Floats:
         rounded, (high, low) = X[rows] * coef, _halves(X[rows])
         lost = low * coef_low - (((rounded - high * coef_high) - low * coef_high) - high * coef_low)
         parts = np.column_stack((rounded, lost, np.full(len(rounded), intercept), -target[rows]))
-        result[rows] = list(map(math.fsum, parts.tolist()))
+        result[rows] = _row_sums(parts)
     return result

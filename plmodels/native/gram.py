@@ -36,6 +36,13 @@ def new_gram(columns: Floats) -> Gram:
     return Gram(columns, diagonal, False, np.empty((room, p)), np.append(np.full(p, -1), 0), *scratch)
 
 
+def shifted(rows: Floats, diagonal: Floats | float) -> Floats:
+    """A copy of a whole G with this added to its diagonal."""
+    result = rows.copy()
+    result.ravel()[:: len(rows) + 1] += diagonal
+    return result
+
+
 def add_ridge(gram: Gram, ridge: Floats) -> None:
     """Before any row is cached."""
     gram.diagonal[:] += ridge

@@ -93,6 +93,19 @@ def entry(function: Callable[..., Any]) -> Any:
         config.CACHE_DIR = users_folder
 
 
+def without_dispatch(function: Any, kind: type) -> Any:
+    """The version of an entry that has just been called with a `kind`, for more calls with the same types.
+
+    Working out the types of nested tuples takes longer than a small solve.
+    """
+    versions = [
+        version.entry_point
+        for version in function.overloads.values()
+        if any(getattr(argument, "instance_class", None) is kind for argument in version.signature.args)
+    ]
+    return versions[0] if len(versions) == 1 else function
+
+
 def record(dtype: np.dtype) -> Any:
     """Named scalars that kernels can change in place."""
     return np.zeros(1, dtype)[0]

@@ -9,7 +9,7 @@ import numpy as np
 from plmodels.losses import Floats
 from plmodels.native.audit import sum_error
 from plmodels.native.curves import BEND, HEIGHT
-from plmodels.native.gram import Gram, add_ridge, new_gram
+from plmodels.native.gram import Gram, add_ridge, new_gram, shifted
 from plmodels.native.jit import HUGE
 from plmodels.native.splitting import split
 from plmodels.native.units import Units
@@ -97,7 +97,7 @@ def _dominant_part(gram: Gram, moment: Floats, total: float) -> Floats:
     p, n = gram.columns.shape
     fit = np.zeros(p)
     if gram.complete and p < n:
-        fit = np.linalg.solve(gram.rows + 1e-14 * p * np.eye(p), moment)
+        fit = np.linalg.solve(shifted(gram.rows, 1e-14 * p), moment)
     elif gram.diagonal[best := np.abs(moment).argmax()] > 0:
         fit[best] = moment[best] / gram.diagonal[best]
     left = total - fit @ moment

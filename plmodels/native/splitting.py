@@ -3,6 +3,7 @@
 import numpy as np
 
 from plmodels.losses import Floats
+from plmodels.native.gram import shifted
 from plmodels.problem import Problem
 
 # A column that the others explain to this share of its squared length is too near them for floating point.
@@ -14,13 +15,13 @@ _MOST_INVOLVED = 400
 def _diagonal(gram: Floats, error: float) -> tuple[Floats | None, Floats]:
     """(the largest valid multiple of what the other columns leave unexplained or None, that part's length)."""
     margin = max(1e-12, 4 * error) * len(gram)
-    inverse = np.linalg.inv(gram + margin * np.eye(len(gram)))
+    inverse = np.linalg.inv(shifted(gram, margin))
     unexplained = 1.0 / np.maximum(np.abs(inverse.diagonal()), 1.0)
     root = np.sqrt(unexplained)
     largest = np.abs(np.linalg.eigvalsh(inverse * root * root[:, None])).max()
     diagonal = np.maximum(0.98 * unexplained / max(largest, 1.0) - 2.0 * margin, 0.0)
     try:  # the proof: no rounding error in G or in the factor can take away this much
-        np.linalg.cholesky(gram - np.diag(diagonal + 2 * error * len(gram)))
+        np.linalg.cholesky(shifted(gram, -diagonal - 2 * error * len(gram)))
     except np.linalg.LinAlgError:
         return None, root
     return diagonal, root

@@ -29,6 +29,8 @@ _ALL = -1
 NEW, MOVED, RUNNING, SETTLED, STUCK, FINISHED = range(6)
 NO_FEATURE = -2
 _MOST_ALLOWANCE = 1e-3
+# Deeper nodes that branch keep their parent's bound, unproved: a search's bound is that of a shallow open node.
+_REPORTED_DEPTH = 6
 
 _LEVEL = np.dtype(
     [
@@ -310,10 +312,15 @@ def search(
                 best.score.objective * (1.0 - gaps.sought),
                 best.score.objective * (1.0 - gaps.proved),
             )
-            value = _proved(relaxation, audit, estimate, needed, gaps)
-            run.bound = max(run.bound, value)
             if estimate != FAILED and max(estimate, run.bound) < cutoff:
                 j, split = _choose(tree, relaxation, penalty)
+            if (
+                j == NO_FEATURE
+                or run.depth < _REPORTED_DEPTH
+                or _too_dear(tree, relaxation, penalty, j, cutoff - estimate)
+            ):
+                value = _proved(relaxation, audit, estimate, needed, gaps)
+                run.bound = max(run.bound, value)
             if j == NO_FEATURE and run.bound < needed:
                 run.stage = STUCK
                 settle(relaxation, best.trial_coef, best.trial_size, best.scratch)  # a start for them

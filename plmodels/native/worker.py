@@ -1,13 +1,13 @@
 """One depth-first search. Where floating point cannot prove a node, it turns to exact arithmetic."""
 
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from plmodels.control import Resumable, Steps
 from plmodels.native import audit, curves, incumbent, tree
-from plmodels.native.jit import HUGE
+from plmodels.native.jit import HUGE, without_dispatch
 from plmodels.native.linear import Linear
 from plmodels.native.relaxation import new_relaxation
 from plmodels.native.scaling import LinearData, QuadraticData, Scaled
@@ -32,6 +32,7 @@ class Worker:
         self.caveat: tuple[float, str] | None = (
             None  # the lowest bound that exact arithmetic left open, and why
         )
+        self._search: Any = None
         self._settling: Steps | None = None
         self._circuits: set[bytes] = set()
 
@@ -52,9 +53,10 @@ class Worker:
         done, run = 0.0, self.tree.state
         if run["stage"] != tree.STUCK:
             self.tree, self._settling = tree.with_room(self.tree, run["depth"]), None
-            done = tree.search(
+            done = (self._search or tree.search)(
                 self.tree, self.relaxation, self.audit, self.scaled.penalty, self.best, gaps, work
             )
+            self._search = self._search or without_dispatch(tree.search, type(self.relaxation))
         if run["stage"] == tree.STUCK:
             self._settling, done = self._settling or self._settle(gaps), done + _LEAVING_THE_KERNEL
             for seconds in self._settling:
