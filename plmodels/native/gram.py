@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from plmodels.losses import Floats
-from plmodels.native.jit import dot, inline, kernel, shortlist
+from plmodels.native.jit import add_multiple, dot, inline, kernel, shortlist
 
 _CHEAP = 5e7  # multiplications
 _LARGEST_WHOLE = 4000  # features; past this, splitting G's diagonal would take minutes
@@ -66,6 +66,20 @@ def entry(gram: Gram, i: int, j: int) -> float:
     if gram.row_of[i] >= 0:
         return gram.rows[gram.row_of[i], j]
     return dot(gram.columns[i], gram.columns[j], gram.columns.shape[1])
+
+
+@inline
+def add_rows(gram: Gram, features: np.ndarray, count: int, factor: Floats, total: Floats) -> None:
+    """Add each listed feature's row times its factor, four rows to a pass over `total`."""
+    rows, row_of, whole = gram.rows, gram.row_of, count & ~3
+    for first in range(0, whole, 4):
+        a, b, c, d = features[first], features[first + 1], features[first + 2], features[first + 3]
+        row_a, row_b, row_c, row_d = rows[row_of[a]], rows[row_of[b]], rows[row_of[c]], rows[row_of[d]]
+        by_a, by_b, by_c, by_d = factor[a], factor[b], factor[c], factor[d]
+        for j in range(len(total)):
+            total[j] += by_a * row_a[j] + by_b * row_b[j] + by_c * row_c[j] + by_d * row_d[j]
+    for place in range(whole, count):
+        add_multiple(total, factor[features[place]], rows[row_of[features[place]]], len(total))
 
 
 @inline

@@ -42,6 +42,7 @@ class Quadratic(NamedTuple):
     push: np.ndarray  # by place: minus half the objective's gradient
     step: np.ndarray
     offset: np.ndarray  # u, the point less the data's origin
+    moved: np.ndarray  # scratch: the features where u is not zero
     gradient: np.ndarray  # half the loss's gradient, Gu − moment
     entering: np.ndarray
     violation: np.ndarray
@@ -52,7 +53,7 @@ def new_quadratic(data: QuadraticData) -> Quadratic:
     basis, (value, sign, free, piece, sag) = state.new_basis(room, room, [p, p, room, room, room])
     value[:] = np.clip(0.0, data.lower, data.upper)
     places = (free.view(np.int64), piece.view(np.int64), sag, np.zeros(room), np.zeros(room))
-    rest = (np.zeros(p), np.zeros(p), np.zeros(_BATCH, np.int64), np.zeros(_BATCH))
+    rest = (np.zeros(p), np.zeros(p, np.int64), np.zeros(p), np.zeros(_BATCH, np.int64), np.zeros(_BATCH))
     return Quadratic(
         data, basis, state.new_fit(p), np.zeros((5, p)), np.zeros(p), value, sign, *places, *rest
     )
@@ -166,25 +167,27 @@ def _renew_gradient(qp: Quadratic) -> float:
     Returns the size that the gradient's errors are relative to, or −1 if the cache is full.
     """
     p, fit, data = len(qp.value), qp.fit, qp.data
-    cache, length, terms = data.gram, math.sqrt(data.total), 0
+    cache, length, reach, terms = data.gram, math.sqrt(data.total), math.sqrt(data.total), 0
+    offset, gradient, value, origin, lengths = qp.offset, qp.gradient, qp.value, data.origin, data.length
     for j in range(p):
-        qp.offset[j] = qp.value[j] - data.origin[j]
+        offset[j] = value[j] - origin[j]
+        length += abs(offset[j]) + _LAST_DIGITS * abs(origin[j])
+        reach += abs(offset[j]) * lengths[j]
     if not cache.complete:
-        work = gram.fetch(cache, qp.offset, qp.gradient)
+        work = gram.fetch(cache, offset, gradient)
         if work < 0:
             return -1.0
         fit.state.work += work
     state.clear(fit)
     for j in range(p):
-        qp.gradient[j] = -data.moment[j]
-    reach = length
+        gradient[j] = -data.moment[j]
     for j in range(p):
-        if qp.value[j] != 0.0 or qp.offset[j] != 0.0:
-            add_multiple(qp.gradient, qp.offset[j], cache.rows[cache.row_of[j]], p * (qp.offset[j] != 0.0))
-            length += abs(qp.offset[j]) + _LAST_DIGITS * abs(data.origin[j])
-            reach, terms = reach + abs(qp.offset[j]) * data.length[j], terms + 1
-            if qp.value[j] != 0.0:
-                state.note(fit, j, qp.value[j], abs(qp.value[j]) * data.distinctness[j])
+        if offset[j] != 0.0:
+            qp.moved[terms] = j
+            terms += 1
+        if value[j] != 0.0:
+            state.note(fit, j, value[j], abs(value[j]) * data.distinctness[j])
+    gram.add_rows(cache, qp.moved, terms, offset, gradient)
     fit.state.loss = data.total + dot(qp.offset, qp.gradient, p) - dot(qp.offset, data.moment, p)
     fit.state.rounding, fit.state.reach = sum_error(cache.columns.shape[1] + 3 * terms), reach
     fit.state.work += (fit.state.active + 20) * (p + 30)
