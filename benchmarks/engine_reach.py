@@ -1,9 +1,7 @@
-"""How far proofs reach, how often the local SCAD methods miss, and a long check of the engine's optima."""
-
-import sys
+"""How far proofs reach, and how often the local SCAD methods miss."""
 
 import numpy as np
-from engine_tools import ROOT, duration, main, show
+from engine_tools import duration, main, show
 
 import plmodels
 from plmodels import Problem
@@ -66,35 +64,5 @@ def scad(options):
     show(["Design", "`lqa` misses", "By: median, most", "`local` misses", "By: median, most"], rows)
 
 
-def check(options):
-    sys.path.append(str(ROOT / "tests"))
-    from enumeration import awkward_problem, optimum
-
-    def by_templates(problem):
-        solution = plmodels.solve(problem, "highs", time_limit=10)
-        return (
-            np.inf if solution.status == "infeasible" else solution.objective if solution.proved else np.nan
-        )
-
-    rows = []
-    for name, judge, count, sizes in [
-        ("enumeration", optimum, 5000, ()),
-        ("the templates", by_templates, 400, ((10, 50), (4, 9))),
-    ]:
-        judged = wrong = 0
-        for seed in range(options.seed, options.seed + count):
-            problem = awkward_problem(seed, *sizes)
-            solution, expected = plmodels.solve(problem, "native"), judge(problem)
-            if np.isnan(expected):
-                continue
-            judged += 1
-            close = abs(solution.objective - expected) <= 1e-6 * expected + 1e-11 * problem.loss_scale
-            if not (solution.status == "infeasible" if expected == np.inf else solution.proved and close):
-                wrong += 1
-                print(f"seed {seed}: {problem}: {solution.status} {solution.objective} against {expected}")
-        rows.append([name, judged, wrong])
-    show(["Against", "Problems", "Disagreements"], rows)
-
-
 if __name__ == "__main__":
-    main(__doc__, {"reach": reach, "scad": scad, "check": check})
+    main(__doc__, {"reach": reach, "scad": scad})

@@ -1,4 +1,4 @@
-"""Claims about tiny problems with hard numbers, judged by enumeration in rational arithmetic."""
+"""Long checks of the claims: against enumeration in rational arithmetic, and one route against the other."""
 
 import sys
 from collections import Counter
@@ -7,6 +7,7 @@ from engine_tools import ROOT, main, show
 from joblib import Parallel, delayed
 
 sys.path.append(str(ROOT / "tests"))
+from enumeration import awkward_problem
 from exact_oracle import optimum
 from hard_numbers import hard_problem, templates_alone, verdict
 
@@ -27,7 +28,7 @@ def _verdicts(seed, outside):
     return {route: verdict(each, truth) if each else "unproved" for route, each in solutions.items()}
 
 
-def check(options):
+def exact(options):
     seeds = range(options.seed, options.seed + COUNT)
     results = Parallel(2)(delayed(_verdicts)(seed, seed < options.seed + OUTSIDE_COUNT) for seed in seeds)
     rows = []
@@ -42,5 +43,19 @@ def check(options):
                 print(f"seed {seed}, {route}: {outcome}")
 
 
+def routes(options):
+    """Problems too large to enumerate."""
+    judged = wrong = 0
+    for seed in range(options.seed, options.seed + 400):
+        problem = awkward_problem(seed, (10, 50), (4, 9))
+        ours, theirs = plmodels.solve(problem, "native"), templates_alone(problem, "highs")
+        if theirs and theirs.status in ("optimal", "infeasible"):
+            judged += 1
+            if ours.status != theirs.status or abs(ours.objective - theirs.objective) > 1e-6 * ours.objective:
+                wrong += 1
+                print(f"seed {seed}: {ours.status} {ours.objective} against {theirs.objective}")
+    show(["Proved by HiGHS", "Disagreements"], [[judged, wrong]])
+
+
 if __name__ == "__main__":
-    main(__doc__, {"check": check})
+    main(__doc__, {"exact": exact, "routes": routes})

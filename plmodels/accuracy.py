@@ -18,7 +18,7 @@ def _halves(values: Floats) -> tuple[Floats, Floats]:
 
 
 def _row_sums(parts: Floats) -> Floats:
-    """Take off the leading bits, which sum without error, until the rest cannot matter (Rump, Ogita and Oishi)."""
+    """Take off leading bits, which sum exactly, until the rest cannot matter (Rump, Ogita and Oishi)."""
     total, count = np.zeros(len(parts)), parts.shape[1]
     while ((peak := np.abs(parts).max(axis=1)) * count**2 > np.abs(total)).any():
         grid = np.ldexp(1.0, np.frexp(2 * count * peak)[1])[:, None]

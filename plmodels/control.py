@@ -90,7 +90,7 @@ class Control:
     def run(
         self, steps: Steps, figures: Callable[[], tuple[float, float, int]], work_a_second: float = 1.0
     ) -> Literal["finished", "time_limit", "interrupted"]:
-        """Take steps until they end or a limit does. `figures` gives the objective, the bound and the nodes."""
+        """Take steps until they end or a limit does. `figures` gives (objective, bound, nodes)."""
         allowed = math.inf if self.work_limit is None else self.work_limit * work_a_second
         report_at = _REPORT_SECONDS
         try:

@@ -255,7 +255,7 @@ class Problem:
         return np.column_stack([accuracy.errors(sample.X[:, used], *pair, target) for pair in pairs])
 
     def loss_error(self, coef: Floats, intercept: Any, loss: float, sizes: Floats | None = None) -> float:
-        """The most that summing the scores in floating point can change the mean loss, for columns of these sizes."""
+        """The most that rounding in the scores can change the mean loss, for columns of these sizes."""
         size = np.abs(coef) @ (self.column_sizes if sizes is None else sizes) + abs(intercept)
         terms = np.count_nonzero(coef) + 2
         noise = terms * accuracy.UNIT_ROUNDOFF * float(size.sum() if coef.ndim == 2 else size)

@@ -130,7 +130,7 @@ class Exact:
         return residual**2 if loss == "squared" else abs(residual)
 
     def objective(self, rows, slack=0):
-        """Of one row of coefficients a class. Infinite if they break a rule by more than the share `slack`."""
+        """Of one row of coefficients a class. Infinite if they break a rule by over the share `slack`."""
         problem, penalty, squares, used = self.problem, 0, 0, 0
         for j, (lower, upper) in enumerate(self.limits):
             own = [row[j] for row in rows]
@@ -144,7 +144,9 @@ class Exact:
             return np.inf
         if problem.budget is not None and penalty > Fraction(problem.budget) * (1 + slack):
             return np.inf
-        losses = [self.row_loss([_dot(row, x) for row in rows], y) for x, y in zip(self.X, self.y, strict=True)]
+        losses = [
+            self.row_loss([_dot(row, x) for row in rows], y) for x, y in zip(self.X, self.y, strict=True)
+        ]
         price = 1 if problem.penalty == "scad" else self.lam
         return _dot(self.share, losses) + price * penalty + Fraction(problem.ridge) * squares
 
@@ -159,7 +161,9 @@ class Exact:
     def local_forms(self, j):
         """Feature j's penalty as (constant, slopes in z, curvature), on each piece and side, and at zero."""
         factor, scale, forms = self.factor[j], self.scale[j], {}
-        twice = 2 if self.classes > 1 and self.problem.penalty == "l1" else 1  # their sum is twice the largest
+        twice = (
+            2 if self.classes > 1 and self.problem.penalty == "l1" else 1
+        )  # their sum is twice the largest
         for (_, constant, slope, curvature), k, sign in product(self.pieces(), range(self.classes), (1, -1)):
             slopes = tuple(twice * factor * slope * scale * sign * entry for entry in self.coefficient(j, k))
             forms[factor * constant, slopes, factor * curvature * scale**2] = None
@@ -173,7 +177,9 @@ class Exact:
         planes = [[*row, Fraction(target)] for row, target, _, _ in self.hinges()]
         planes += [plane for j in range(self.p) for plane in self.planes(j)]
         yield from map(solve_linear, combinations(planes, self.size))
-        for forms in product(*map(self.local_forms, range(self.p))) if self.problem.budget is not None else ():
+        for forms in (
+            product(*map(self.local_forms, range(self.p))) if self.problem.budget is not None else ()
+        ):
             for chosen in combinations(planes, self.size - 1):
                 yield solve_linear([*chosen, self.budget_plane(forms)])
 
@@ -187,7 +193,9 @@ class Exact:
     def stationary_points(self):
         problem, hinges, size = self.problem, list(self.hinges()), self.size
         squared = list(zip(self.X, self.y, self.share, strict=True)) * (problem.loss == "squared")
-        hessian = [[sum(2 * s * x[a] * x[b] for x, _, s in squared) for b in range(size)] for a in range(size)]
+        hessian = [
+            [sum(2 * s * x[a] * x[b] for x, _, s in squared) for b in range(size)] for a in range(size)
+        ]
         moment = [sum((2 * s * x[a] * y for x, y, s in squared), Fraction(0)) for a in range(size)]
         price = 1 if problem.penalty == "scad" else self.lam
         for placed in product(*map(self.placements, range(self.p))):
@@ -212,7 +220,8 @@ class Exact:
                 top = [[*curved[a], *(plane[a] for plane in held), pull[a]] for a in range(size)]
                 both = solve_linear(top + [[*plane[:-1], *[0] * len(held), plane[-1]] for plane in held])
                 if both and all(
-                    side * (_dot(row, both[:size]) - at) >= 0 for (row, at, _, _), side in zip(hinges, sides, strict=True)
+                    side * (_dot(row, both[:size]) - at) >= 0
+                    for (row, at, _, _), side in zip(hinges, sides, strict=True)
                 ):
                     yield both[:size]
 
@@ -226,11 +235,15 @@ def optimum(problem):
     value = min((value for value, _ in scored), default=np.inf)
     rounded = ([Fraction(float(entry)) for entry in z] for own, z in scored if own == value < np.inf)
     slack = Fraction(1, 10**12)
-    return Optimum(float(value), float(min((exact.objective(exact.by_class(z), slack) for z in rounded), default=np.inf)))
+    return Optimum(
+        float(value), float(min((exact.objective(exact.by_class(z), slack) for z in rounded), default=np.inf))
+    )
 
 
 def objective_of(solution):
     """The exact objective of a solution's coefficients."""
     problem = solution.problem
-    rows = np.column_stack((np.atleast_2d(solution.coef), solution.intercept))[:, : problem.X.shape[1] + problem.intercept]
+    rows = np.column_stack((np.atleast_2d(solution.coef), solution.intercept))[
+        :, : problem.X.shape[1] + problem.intercept
+    ]
     return float(Exact(problem).objective([_exact(row) for row in rows], Fraction(1, 10**7)))

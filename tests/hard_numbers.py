@@ -144,7 +144,9 @@ def hard_problem(seed):
     options = _options(random, loss)
     n, p = _shape(random, loss, options)
     X = random.normal(size=(n, p))
-    y = X @ (random.normal(size=p) * (random.random(p) < 0.6)) + random.choice([0.1, 1]) * random.normal(size=n)
+    y = X @ (random.normal(size=p) * (random.random(p) < 0.6)) + random.choice([0.1, 1]) * random.normal(
+        size=n
+    )
     family(random, X, y)
     if random.random() < 0.1:
         FAMILIES[random.integers(len(FAMILIES))](random, X, y)
@@ -174,7 +176,10 @@ def verdict(solution, truth=None, gap=1e-6):
         return "false: the bound lies above the optimum"
     if not exact_fit and abs(objective_of(solution) - solution.objective) > 1e-9 * solution.objective:
         return "false: the objective is not that of the coefficients"
-    if abs(solution.gap * solution.objective - (solution.objective - solution.bound)) > 1e-12 * solution.objective:
+    if (
+        abs(solution.gap * solution.objective - (solution.objective - solution.bound))
+        > 1e-12 * solution.objective
+    ):
         return "false: the gap"
     if solution.proved:
         return "proved" if solution.objective * (1 - gap) <= best else "false: not optimal"

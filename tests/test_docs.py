@@ -51,7 +51,13 @@ def test_the_table_of_methods(loss, penalty):
     for method in methods:
         other = plmodels.solve(problem, method=method)
         assert other.status == "local"
-        assert other.objective >= solution.bound * (1 - 1e-9)
+        if method == "local":  # two features leave it no poorer place to stop
+            assert other.objective == pytest.approx(solution.objective, rel=1e-6)
+        else:  # it may stop elsewhere, but only where its own tangents offer nothing better
+            slopes = np.clip((3.7 * problem.lam - np.abs(other.coef)) / 2.7, 0, problem.lam)
+            tangents = problem.replace(penalty="l1", lam=1, penalty_factor=slopes)
+            reached = tangents.evaluate(other.coef, other.intercept)[0]
+            assert reached == pytest.approx(plmodels.solve(tangents, "highs").objective, rel=1e-4)
 
 
 @pytest.mark.parametrize("page", ["README.md", "docs/python.md"])

@@ -99,7 +99,9 @@ def repeated_column(distance):
 @pytest.mark.parametrize("loss", ["absolute", "squared"])
 @pytest.mark.parametrize(("distance", "penalty"), [(1e-9, "l0"), (1e-11, "l0l1"), (0, "l0"), (1e-3, "l0")])
 def test_a_nearly_repeated_column_is_proved(distance, penalty, loss, solver):
-    assert verdict(plmodels.solve(Problem(*repeated_column(distance), loss, penalty, 0.001), solver)) == "proved"
+    assert (
+        verdict(plmodels.solve(Problem(*repeated_column(distance), loss, penalty, 0.001), solver)) == "proved"
+    )
 
 
 @pytest.mark.parametrize("loss", ["absolute", "squared"])

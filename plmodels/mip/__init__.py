@@ -46,7 +46,7 @@ def solve(
 
 
 def unresolved(problem: Problem, solver: str, formulation: str | None, objective: float) -> str | None:
-    """Why no bound from this solver could be trusted, if that is so. A wrong solver or formulation is an error."""
+    """Why no bound from this solver could be trusted, if so. A wrong solver or formulation is an error."""
     from plmodels.mip import resolution
 
     if reason := resolution.unresolved(problem, objective):

@@ -57,12 +57,13 @@ def _uneven_weights(problem: Problem) -> str | None:
 
 
 def _small_dependences(columns: Floats) -> Iterator[np.ndarray]:
-    """Sets of a few unit columns of which the rest almost explain the first, by forward selection from each."""
+    """Sets of a few unit columns whose others almost explain the first, by forward selection from each."""
     n, p = columns.shape
     for start in range(0, p, _PURSUED_TOGETHER):
         chosen = [np.arange(start, min(start + _PURSUED_TOGETHER, p))]
         left, each = columns[:, chosen[0]].T.copy(), np.arange(len(chosen[0]))
-        unexplained, basis, pursued = np.ones((len(each), p)), [], np.ones(len(each), bool)
+        unexplained, pursued = np.ones((len(each), p)), np.ones(len(each), bool)
+        basis: list[Floats] = []
         for _ in range(min(_PURSUIT_STEPS, n - 2, p - 1)):
             score = (left @ columns) ** 2 / np.maximum(unexplained, 1e-14)
             score[each, chosen] = -1.0

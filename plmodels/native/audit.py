@@ -46,9 +46,8 @@ class Audit(NamedTuple):
     suspects: np.ndarray
     violation: np.ndarray  # by feature
     matrix: np.ndarray  # scratch: inner products of the suspects above the diagonal, their factor below
-    circuits: (
-        np.ndarray
-    )  # exact dependences, each as: how many features, how many rows, the features, the rows
+    # Exact dependences, each as: how many features, how many rows, the features, the rows.
+    circuits: np.ndarray
 
 
 def new_audit(features: int, rows: int) -> Audit:
@@ -58,7 +57,7 @@ def new_audit(features: int, rows: int) -> Audit:
 
 
 def with_circuit(audit: Audit, features: np.ndarray, exceptions: np.ndarray) -> Audit:
-    """Add the fact that the last feature is a combination of the others and the intercept, but for some rows."""
+    """Note that the last feature is a combination of the others and the intercept, but for some rows."""
     run = ([len(features), len(exceptions)], features, exceptions)
     return audit._replace(circuits=np.concatenate((audit.circuits, *run)))
 
@@ -154,7 +153,7 @@ def _definite(matrix: np.ndarray, count: int, diagonal: float) -> bool:
 
 @kernel
 def least_singular_value(matrix: np.ndarray, count: int, error: float) -> float:
-    """A lower bound on it for unit columns, given their inner products to within `error`; 0 if none is shown."""
+    """A lower bound for unit columns, given their inner products to within `error`; 0 if none is shown."""
     margin, square = 2.0 * count * (error + sum_error(count)), 0.9 if count == 1 else 1e-2
     while square > margin:
         if _definite(matrix, count, 1.0 - square - margin):

@@ -84,7 +84,7 @@ class ConeProgram:
             self.cones = [*loss.cones, clarabel.NonnegativeConeT(len(finite))]
         self.matrix = sparse.block_array(blocks, format="csc")
 
-    def solve(self, ridge: Floats, size: float, control: Control) -> tuple[Floats, float]:
+    def solve(self, ridge: Floats, size: float, control: Control) -> tuple[Floats, Floats]:
         """(coefficients, the loss's slope in each score), resolved for an objective of about this size."""
         ridges = np.tile(ridge, self.classes.shape[1]) / size
         # A strong ridge makes a coefficient tiny; these units keep it as well resolved as the others.

@@ -21,9 +21,8 @@ class Incumbent(NamedTuple):
     """Its objective is never understated: it includes all that rounding could add."""
 
     score: Any
-    coef: (
-        np.ndarray
-    )  # (scores a row, features + 1); if `score.exact`, in the user's units, to keep every digit
+    # (scores a row, features + 1); if `score.exact`, in the user's units, to keep every digit.
+    coef: np.ndarray
     size: np.ndarray  # each feature's magnitude
     trial_coef: np.ndarray
     trial_size: np.ndarray

@@ -93,17 +93,22 @@ def entry(function: Callable[..., Any]) -> Any:
         config.CACHE_DIR = users_folder
 
 
+@cache
+def _version(function: Any, kind: type, known: int) -> Any:
+    versions = [
+        version.entry_point
+        for version in list(function.overloads.values())[:known]
+        if any(getattr(argument, "instance_class", None) is kind for argument in version.signature.args)
+    ]
+    return versions[0] if len(versions) == 1 else function
+
+
 def without_dispatch(function: Any, kind: type) -> Any:
     """The version of an entry that has just been called with a `kind`, for more calls with the same types.
 
     Working out the types of nested tuples takes longer than a small solve.
     """
-    versions = [
-        version.entry_point
-        for version in function.overloads.values()
-        if any(getattr(argument, "instance_class", None) is kind for argument in version.signature.args)
-    ]
-    return versions[0] if len(versions) == 1 else function
+    return _version(function, kind, len(function.overloads))
 
 
 def record(dtype: np.dtype) -> Any:

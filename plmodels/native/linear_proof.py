@@ -1,8 +1,8 @@
 """A bound for the linear relaxation from its multipliers α, valid for the user's own numbers.
 
 For α within each row's slopes, the objective is at least −α·target + Σ (gⱼ vⱼ + chargeⱼ(vⱼ)), where
-gⱼ = α·columnⱼ. The suspects' violations are cancelled by changing each αᵢ by a share of at most τ, which moves
-every other gⱼ by at most τ Σ |αᵢ xᵢⱼ|; shrinking α by the same share keeps it within the slopes.
+gⱼ = α·columnⱼ. The suspects' violations are cancelled by changing each αᵢ by a share of at most τ, which
+moves every other gⱼ by at most τ Σ |αᵢ xᵢⱼ|; shrinking α by the same share keeps it within the slopes.
 """
 
 import math

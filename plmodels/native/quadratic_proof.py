@@ -36,7 +36,9 @@ def _straight_part(qp: Quadratic, audit: Audit, j: int, error: float, extra: flo
     slope = curves.slope(curve, abs(value))
     doubt = 2.0 * (error + extra)
     right, left = slope + gradient, slope - gradient
-    least = audits.least(audit, j, right - doubt, left - doubt, curve.tail, qp.data.lower[j], qp.data.upper[j])
+    least = audits.least(
+        audit, j, right - doubt, left - doubt, curve.tail, qp.data.lower[j], qp.data.upper[j]
+    )
     if audit.role[j] != CLEAR:
         doubt = 2.0 * error
         audit.violation[j] = max(doubt - right, doubt - left, 0.0)
@@ -50,15 +52,17 @@ def _straight_part(qp: Quadratic, audit: Audit, j: int, error: float, extra: flo
 @inline
 def _parts(qp: Quadratic, audit: Audit, error: float, extra: float) -> tuple[float, float]:
     """(the sum of the features' parts, the sum of their sizes)"""
-    total, mass, length = 0.0, 0.0, qp.data.length
-    for j in range(len(qp.value)):
+    total, mass, length, role = 0.0, 0.0, qp.data.length, audit.role
+    value, gradient, threshold = qp.value, qp.gradient, qp.threshold
+    for j in range(len(value)):
         own = (error + extra) * length[j]
-        held = qp.value[j] == 0.0 and 2.0 * (abs(qp.gradient[j]) + own) <= qp.threshold[j]
-        if held and audit.role[j] == CLEAR:
+        if (value[j] == 0.0) & (2.0 * (abs(gradient[j]) + own) <= threshold[j]) & (role[j] == CLEAR):
             continue
         part = _curved_part(qp, audit, j, own) if audit.role[j] == CLEAR else UNPROVED
         if part == UNPROVED:
-            part = _straight_part(qp, audit, j, error * length[j], extra * length[j] * (audit.role[j] == CLEAR))
+            part = _straight_part(
+                qp, audit, j, error * length[j], extra * length[j] * (audit.role[j] == CLEAR)
+            )
         total, mass = total + part, mass + abs(part)
     return total, mass
 

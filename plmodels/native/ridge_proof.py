@@ -1,8 +1,8 @@
 """A bound for a loss plus a ridge from approximate multipliers α, valid for the user's own numbers.
 
 The objective is at least −loss*(α) + Σ over features of the least gⱼ·v + ridgeⱼ ‖v‖², for any gⱼ within
-rounding of α·columnⱼ. Where the ridge is too weak for that to be of use, gⱼ is instead moved to where it should
-be by changing each αᵢ by a small share, as `linear_proof` does for the engine's nodes.
+rounding of α·columnⱼ. Where the ridge is too weak for that to be of use, gⱼ is instead moved to where it
+should be by changing each αᵢ by a small share, as `linear_proof` does for the engine's nodes.
 """
 
 import numpy as np
@@ -61,7 +61,7 @@ def _least(gradient: Floats, doubt: Floats, ridge: Floats, lower: Floats, upper:
 def dual_bound(
     problem: Problem, units: Units, ridge: Floats, v: Floats, dual: Floats, allowance: float
 ) -> float:
-    """In the problem's units. `v` and `dual` have one row a score; `allowance` is the share that may be given up."""
+    """In the problem's units, less up to the share `allowance`. `v` and `dual` have one row a score."""
     columns, dual = units.columns, _feasible(problem, dual)
     error, height = (dual.size + 12) * UNIT_ROUNDOFF, max(1, _BLOCK_CELLS // dual.shape[1])
     weight, gradient = np.abs(dual).sum(axis=0), dual @ columns.T

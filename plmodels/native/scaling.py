@@ -95,12 +95,12 @@ def _linear(problem: Problem, units: Units, lower: Floats, upper: Floats) -> Lin
 def _dominant_part(gram: Gram, moment: Floats, total: float) -> Floats:
     """The large coefficients of a least-squares fit, if they leave almost nothing of the response."""
     p, n = gram.columns.shape
-    fit = np.zeros(p)
+    fit: np.ndarray = np.zeros(p)
     if gram.complete and p < n:
         fit = np.linalg.solve(shifted(gram.rows, 1e-14 * p), moment)
     elif gram.diagonal[best := np.abs(moment).argmax()] > 0:
         fit[best] = moment[best] / gram.diagonal[best]
-    left = total - fit @ moment
+    left = total - float(fit @ moment)
     if left > _CLOSE_FIT or np.abs(fit).sum() > 100:  # large terms that cancel would make a worse origin
         return 0 * fit
     return fit * (np.abs(fit) > 10 * np.sqrt(max(left, 1e-15)))

@@ -13,7 +13,7 @@ _MOST_INVOLVED = 400
 
 
 def _diagonal(gram: Floats, error: float) -> tuple[Floats | None, Floats]:
-    """(the largest valid multiple of what the other columns leave unexplained or None, that part's length)."""
+    """(the largest valid multiple of what other columns leave unexplained or None, that part's length)."""
     margin = max(1e-12, 4 * error) * len(gram)
     inverse = np.linalg.inv(shifted(gram, margin))
     unexplained = 1.0 / np.maximum(np.abs(inverse.diagonal()), 1.0)
@@ -30,7 +30,7 @@ def _diagonal(gram: Floats, error: float) -> tuple[Floats | None, Floats]:
 def _without_thin_columns(
     problem: Problem, columns: Floats, gram: Floats
 ) -> tuple[Floats, np.ndarray] | None:
-    """(inner products of a better basis for the same span, which of the first of them are untouched features).
+    """(inner products of a better basis for the span, which of its first columns are untouched features).
 
     Each column that others nearly explain is replaced by what they leave of it, worked out exactly.
     """

@@ -29,7 +29,7 @@ _ALL = -1
 NEW, MOVED, RUNNING, SETTLED, STUCK, FINISHED = range(6)
 NO_FEATURE = -2
 _MOST_ALLOWANCE = 1e-3
-# Deeper nodes that branch keep their parent's bound, unproved: a search's bound is that of a shallow open node.
+# Deeper nodes that branch just keep their parent's bound: a search's bound is that of a shallow open node.
 _REPORTED_DEPTH = 6
 
 _LEVEL = np.dtype(
@@ -289,7 +289,7 @@ def search(
     gaps: Gaps,
     work: float,
 ) -> float:
-    """Go on until the tree is finished or stuck, its levels are full, or `work` is spent. Returns the work done."""
+    """Go on until the tree is finished, stuck or out of levels, or `work` is spent. Returns the work done."""
     run, meter = tree.state, relaxation.fit.state
     started, meter.deadline = meter.work, meter.work + work
     if run.stage < RUNNING:

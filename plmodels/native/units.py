@@ -15,7 +15,7 @@ _FAR = 1e5  # spreads from zero: the rounding error of such a mean shows in the 
 def _robust(values: Floats, centre: Floats, spread: Floats, centred: bool) -> tuple[Floats, Floats]:
     """The columns' centres and spreads, by medians where a few cells dwarf the rest."""
     steps = np.abs(np.diff(values[:: 1 + len(values) // _GLANCE], axis=0))
-    doubtful = ((steps > 0) & (steps < _CLOSE * spread)).any(axis=0).nonzero()[0]
+    doubtful = np.flatnonzero(((steps > 0) & (steps < _CLOSE * spread)).any(axis=0))
     centre, spread = centre.copy(), spread.copy()
     for j in doubtful.tolist():
         median = np.sort(values[:, j])[len(values) // 2] if centred else 0.0
@@ -48,7 +48,7 @@ class Units:
         # One row a feature. The last is the intercept's, and is zero without one.
         self.columns = np.empty((p + 1, n))
         np.subtract(sample.X.T, self._centre[:, None], out=self.columns[:p])
-        self.columns[:p] /= spread[:, None]
+        self.columns[:p] *= (1.0 / spread)[:, None]
         self.columns[p] = problem.intercept
         self.target = (sample.y - self._offset) / self._size
 

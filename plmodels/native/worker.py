@@ -29,9 +29,8 @@ class Worker:
         p, problem = len(scaled.penalty.least), scaled.problem
         self.best = incumbent.new_incumbent(problem.scores, p, self.relaxation.basis.table.shape[1])
         self.tree, self.audit = tree.new_tree(p), audit.new_audit(p + 1, len(problem.sample.y))
-        self.caveat: tuple[float, str] | None = (
-            None  # the lowest bound that exact arithmetic left open, and why
-        )
+        # The lowest bound that exact arithmetic left open, and why.
+        self.caveat: tuple[float, str] | None = None
         self._search: Any = None
         self._settling: Steps | None = None
         self._circuits: set[bytes] = set()

@@ -52,7 +52,11 @@ class _Kink(NamedTuple):
     term: int
 
 
-_SOONEST = cmp_to_key(lambda one, other: one.distance * other.speed - other.distance * one.speed)
+def _later(one: _Kink, other: _Kink) -> Any:
+    return one.distance * other.speed - other.distance * one.speed
+
+
+_SOONEST = cmp_to_key(_later)
 
 
 def _inner(left: fmpq_mat, right: fmpq_mat) -> fmpq:

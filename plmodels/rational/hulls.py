@@ -63,6 +63,6 @@ def under_dwd(touch: Floats) -> Hull:
 
 
 def with_touches(touch: Floats, points: Floats, tolerance: float) -> Floats:
-    """More tangents, at these points and so near them that the relative error between is under `tolerance`."""
+    """More tangents, at these points and so near them that the error between is the share `tolerance`."""
     near = np.outer(points, 1 + np.sqrt(tolerance) * np.array([-1, 0, 1]))
     return np.union1d(touch, near[near > touch[0]])

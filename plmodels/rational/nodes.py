@@ -87,7 +87,7 @@ class Settler:
     def settle(
         self, problem: Problem, node: Node, start: Fit, cutoff: float, tolerance: float
     ) -> Generator[float, None, Outcome]:
-        """Yields nominal seconds. `start` only saves time; `tolerance` is a relative error that may remain."""
+        """Yields nominal seconds. `start` only saves time; `tolerance` is the relative error allowed."""
         relaxation = Relaxation(problem, self._gram, node, start, tolerance)
         if (ending := (yield from relaxation.solve())) != "solved":
             return Outcome(np.inf) if ending == "infeasible" else Outcome(0.0, note=_TOO_LARGE)

@@ -28,7 +28,7 @@ def fraction(value: float) -> fmpq:
 
 
 def whole_matrix(cells: np.ndarray) -> fmpz_mat:
-    return fmpz_mat(*cells.shape, cells.ravel().tolist())
+    return fmpz_mat(len(cells), cells.shape[1], cells.ravel().tolist())
 
 
 def matrix(values: Floats) -> fmpq_mat:
@@ -45,7 +45,7 @@ def cells(table: Any) -> np.ndarray:
 
 
 def from_cells(entries: np.ndarray) -> fmpq_mat:
-    return fmpq_mat(*entries.shape, entries.ravel().tolist())
+    return fmpq_mat(len(entries), entries.shape[1], entries.ravel().tolist())
 
 
 def quotient(top: Any, bottom: Any) -> float:

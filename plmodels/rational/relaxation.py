@@ -6,7 +6,7 @@ Features enter the exact program only if floating point cannot show that they st
 
 from collections import defaultdict
 from collections.abc import Generator
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 from flint import fmpq_mat
@@ -39,7 +39,7 @@ class Node(NamedTuple):
 
 
 class Relaxation:
-    """`coef` has one row a class. With `intercept` it is the latest point, in doubles and the user's units."""
+    """`coef` has one row a class. With `intercept` it is the latest point, in the user's units."""
 
     program: Program
     minimum: active_set.Minimum
@@ -133,11 +133,14 @@ class Relaxation:
         program, sample, classes = self.program, self.problem.sample, len(self.coef)
         if self.problem.loss != "squared":
             slopes = self.minimum.multipliers[: len(program.cases)]
-            dual = np.bincount(program.cases, slopes, classes * len(sample.y)).reshape(classes, -1)
+            dual: Any = np.bincount(program.cases, slopes, classes * len(sample.y)).reshape(classes, -1)
         else:
             point = fmpq_mat(program.width + 1, 1, [*self.minimum.dual_point.entries()[: program.width], -1])
             if len(outside) <= _FEW_OUTSIDE:
-                products, count = (yield from self._gram.of(self.features + outside.tolist())), len(self.features)
+                products, count = (
+                    (yield from self._gram.of(self.features + outside.tolist())),
+                    len(self.features),
+                )
                 design = [*range(2, 2 + count), *[1] * self.problem.intercept, 0]
                 gradient = 2 * numbers.doubles(numbers.from_cells(products[2 + count :, design]) * point).T
                 return gradient, 4 * UNIT_ROUNDOFF * np.abs(gradient[0])

@@ -12,7 +12,8 @@ from plmodels.studies import designs
 
 
 def assert_optimal(solution, expected):
-    noise = 1e-11 * solution.problem.loss_scale
+    """The float oracles leave rounding noise where a fit is exact."""
+    noise = 1e-11 * solution.problem.loss_scale * (solution.loss < 1e-11 * solution.problem.loss_scale)
     assert (solution.status, solution.solver) == ("optimal", "native")
     assert solution.objective == pytest.approx(expected, rel=1e-6, abs=noise)
     assert solution.bound <= expected * (1 + 1e-7) + noise

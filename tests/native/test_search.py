@@ -76,11 +76,25 @@ def test_the_local_method_finds_the_medium_optima(case):
     assert solution.objective == pytest.approx(case["objective"], rel=1e-6)
 
 
-def test_the_local_method_is_feasible_on_awkward_problems():
-    for seed in range(150):
-        problem = awkward_problem(seed)
-        if (best := optimum(problem)) < np.inf:
-            assert plmodels.solve(problem, method="local").objective >= best * (1 - 1e-6) - 1e-11
+def test_the_local_method_finds_nearly_every_awkward_optimum():
+    """SCAD's is only the local linear approximation, which the next test covers."""
+    problems = [problem for problem in map(awkward_problem, range(200)) if problem.penalty != "scad"]
+    pairs = [(plmodels.solve(problem, method="local"), optimum(problem)) for problem in problems]
+    assert all(solution.found == (best < np.inf) for solution, best in pairs)
+    hits = [solution.objective == pytest.approx(best, rel=1e-6) for solution, best in pairs if solution.found]
+    assert np.mean(hits) >= 0.98
+
+
+def test_the_local_scad_fit_is_the_optimum_of_its_own_tangents():
+    for problem in map(awkward_problem, range(200)):
+        if problem.penalty == "scad" and problem.max_features is None and problem.lam:
+            solution = plmodels.solve(problem, method="local")
+            if solution.found:
+                size, lam, a = np.abs(solution.coef * problem.sample.scale), problem.lam, problem.scad_a
+                slopes = np.clip((a * lam - size) / (a - 1), 0, lam) * problem.penalty_factor
+                tangents = problem.replace(penalty="l1", lam=1, penalty_factor=slopes)
+                own = tangents.evaluate(solution.coef, solution.intercept)[0]
+                assert own == pytest.approx(optimum(tangents), rel=1e-6)
 
 
 @pytest.mark.parametrize("loss", ["absolute", "squared"])
