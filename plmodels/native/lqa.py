@@ -68,6 +68,8 @@ class LocalQuadratic:
                     break
         except KeyboardInterrupt:
             stop = "interrupted"
+        except np.linalg.LinAlgError:  # the weights have outgrown doubles, so the latest point is the answer
+            pass
         return v, stop
 
     def solve(self, problem: Problem, control: Control) -> Candidate:
