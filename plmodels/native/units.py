@@ -88,7 +88,8 @@ class Units:
             v[..., -1] + self._left[-1] - v[..., :-1] @ self._left[:-1] if self._recentred else v[..., -1]
         )
         intercept = self._offset - coef @ self._centre + constant * self._size
-        return coef, intercept if v.ndim == 2 else float(intercept) + 0.0
+        # Over classes the intercepts sum to zero, which large offsets would blur.
+        return coef, intercept - intercept.mean() if v.ndim == 2 else float(intercept) + 0.0
 
     def residuals(self, problem: Problem, v: Floats) -> Floats:
         """The target less the scores of v, which has no intercept, right to the last digit of each."""
