@@ -20,8 +20,8 @@ from tabulate import tabulate
 
 import plmodels
 from plmodels.formats import saved
-from plmodels.mip.recipe import recipe_for
-from plmodels.mip.render import Rendering
+from plmodels.mip.language.recipe import recipe_for
+from plmodels.mip.language.render import Rendering
 
 SHAPES = [(200, 10), (2000, 10), (200, 100)]
 LAMBDA = 0.2

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from plmodels.losses import Floats
+from plmodels.aliases import Floats
 
 # The largest relative error of one operation on doubles.
 UNIT_ROUNDOFF = 2.0**-53

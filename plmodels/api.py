@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from plmodels import native
+from plmodels.aliases import FilePath
 from plmodels.control import DEFAULT_GAP, DEFAULT_TIME_LIMIT, Control, Progress
 from plmodels.errors import InputError, choose
-from plmodels.formats.atomic import FilePath
 from plmodels.penalties import magnitudes
 from plmodels.problem import Problem
 from plmodels.routes import SOLVERS, Route

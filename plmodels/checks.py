@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
+from plmodels.aliases import Floats
 from plmodels.errors import InputError, suggestion
-from plmodels.losses import Floats
 
 # Squares and sums of squares of larger values overflow.
 LARGEST_VALUE = 1e100

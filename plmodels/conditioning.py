@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 
 from plmodels.accuracy import UNIT_ROUNDOFF
+from plmodels.aliases import Floats
 from plmodels.errors import listing
-from plmodels.losses import Floats
 from plmodels.problem import Problem
 
 # However large the terms that cancel in a score, no residual above this share of the response is rounding.

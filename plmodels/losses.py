@@ -8,9 +8,8 @@ dwd        1 − y f up to y f = ½, then 1 / (4 y f)
 """
 
 import numpy as np
-from numpy.typing import NDArray
 
-Floats = NDArray[np.float64]
+from plmodels.aliases import Floats
 
 CLASSIFICATION_LOSSES = ("hinge", "dwd")
 LOSSES = ("hinge", "absolute", "squared", "quantile", "dwd")

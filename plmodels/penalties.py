@@ -9,9 +9,8 @@ piecewise  the integral of the user's slopes from 0 to |w|
 """
 
 import numpy as np
-from numpy.typing import NDArray
 
-Floats = NDArray[np.float64]
+from plmodels.aliases import Floats
 
 PENALTIES = ("l0l1", "l0", "l1", "l2", "scad", "supnorm", "piecewise")
 MULTICLASS_PENALTIES = ("l0l1", "l0", "l1", "l2", "supnorm")

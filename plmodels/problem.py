@@ -13,8 +13,9 @@ from typing import Any, Self
 import numpy as np
 
 from plmodels import accuracy, checks, penalties
+from plmodels.aliases import Floats
 from plmodels.errors import InputError, choose
-from plmodels.losses import CLASSIFICATION_LOSSES, LOSSES, Floats, loss_values, losses_at, targets
+from plmodels.losses import CLASSIFICATION_LOSSES, LOSSES, loss_values, losses_at, targets
 from plmodels.sample import Sample, guess_loss, make_sample, moments
 
 # Changing only these leaves the checked data and the sample as they are.

@@ -5,9 +5,9 @@ import dataclasses
 import math
 
 from plmodels import native
+from plmodels.aliases import FilePath
 from plmodels.control import Control
 from plmodels.errors import InputError, SolverError, choose
-from plmodels.formats.atomic import FilePath
 from plmodels.problem import Problem
 from plmodels.solution import Candidate, Solution, least_fit, relative_gap, verify
 

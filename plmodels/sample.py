@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from plmodels.aliases import Floats
 from plmodels.errors import InputError
-from plmodels.losses import Floats
 
 _BLOCK_CELLS = 1 << 16
 # A response of 0, 1, 2, … or 1, 2, 3, … is taken for class codes if it has few values and many rows.

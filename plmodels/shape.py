@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from plmodels import penalties
-from plmodels.losses import Floats
+from plmodels.aliases import Floats
 from plmodels.problem import Problem
 
 Mask = NDArray[np.bool_]

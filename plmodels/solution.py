@@ -6,10 +6,10 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
+from plmodels.aliases import Floats
 from plmodels.conditioning import fits_exactly
 from plmodels.control import Control
 from plmodels.errors import InputError, SolverError
-from plmodels.losses import Floats
 from plmodels.problem import Problem
 
 Status = Literal["optimal", "optimal_within_m", "time_limit", "interrupted", "local", "infeasible"]

@@ -12,6 +12,7 @@ from plmodels.cli import NO_ANSWER
 from plmodels.cli.display import note, print_json, print_table, solve_progress
 from plmodels.cli.options import Source, json_option, plot_option, problem_options, solver_options
 from plmodels.cli.solve import describe
+from plmodels.errors import listing
 
 if TYPE_CHECKING:
     from plmodels.mip.compare import Run
@@ -21,7 +22,6 @@ _MOST_NAMES = 12
 
 def _row(run: Run) -> dict[str, Any]:
     solution, names = run.solution, run.solution.selected
-    more = [f"and {len(names) - _MOST_NAMES} more"] if len(names) > _MOST_NAMES else []
     return {
         "formulation": solution.formulation,
         "solver": solution.solver,
@@ -33,7 +33,7 @@ def _row(run: Run) -> dict[str, Any]:
         "seconds": f"{solution.seconds:.2f}",
         "status": solution.status,
         "objective": solution.objective,
-        "selected": ", ".join(names[:_MOST_NAMES] + more) or "(none)",
+        "selected": listing(names, _MOST_NAMES) or "(none)",
     }
 
 

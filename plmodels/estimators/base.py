@@ -11,8 +11,9 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from plmodels import checks
+from plmodels.aliases import Floats
 from plmodels.errors import choose
-from plmodels.losses import CLASSIFICATION_LOSSES, LOSSES, Floats
+from plmodels.losses import CLASSIFICATION_LOSSES, LOSSES
 from plmodels.problem import Problem
 from plmodels.solution import Solution, predict_labels
 

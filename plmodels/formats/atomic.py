@@ -3,13 +3,11 @@
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
-from os import PathLike
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from plmodels.aliases import FilePath
 from plmodels.errors import InputError
-
-FilePath = str | PathLike[str]
 
 
 @contextmanager

@@ -8,14 +8,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from plmodels.aliases import FilePath
 from plmodels.errors import InputError, suggestion
-from plmodels.formats import schema
-from plmodels.formats.atomic import FilePath
-from plmodels.formats.dat import DatFile
-from plmodels.formats.encoding import Encoding
-from plmodels.formats.schema import Declaration
-from plmodels.formats.table import Table, read_table
-from plmodels.formats.table_fields import Fields, Names, listed, table_fields
+from plmodels.formats.dat import schema
+from plmodels.formats.dat.file import DatFile
+from plmodels.formats.dat.schema import Declaration
+from plmodels.formats.tables.encoding import Encoding
+from plmodels.formats.tables.fields import Fields, Names, listed, table_fields
+from plmodels.formats.tables.table import Table, read_table
 from plmodels.formats.text import is_dat
 from plmodels.problem import Problem
 

@@ -7,16 +7,15 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
+from plmodels.aliases import FilePath, Floats
 from plmodels.errors import InputError
-from plmodels.formats import columns
-from plmodels.formats.atomic import FilePath
-from plmodels.formats.dat import DatFile
-from plmodels.formats.encoding import Encoding, Feature
-from plmodels.formats.table import Table, frame_table, read_table
-from plmodels.formats.table_fields import dropped_note
+from plmodels.formats.dat.file import DatFile
+from plmodels.formats.tables import columns
+from plmodels.formats.tables.encoding import Encoding, Feature
+from plmodels.formats.tables.fields import dropped_note
+from plmodels.formats.tables.table import Table, frame_table, read_table
 from plmodels.formats.text import is_dat
 from plmodels.formats.values import is_missing
-from plmodels.losses import Floats
 
 if TYPE_CHECKING:
     from pandas import DataFrame

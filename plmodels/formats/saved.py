@@ -13,11 +13,11 @@ from typing import Any
 import numpy as np
 
 from plmodels import checks
+from plmodels.aliases import FilePath, Floats
 from plmodels.errors import InputError, SolverError
-from plmodels.formats.atomic import FilePath, replacing
-from plmodels.formats.encoding import Encoding
+from plmodels.formats.atomic import replacing
 from plmodels.formats.new_rows import read_rows
-from plmodels.losses import Floats
+from plmodels.formats.tables.encoding import Encoding
 from plmodels.solution import Solution, predict_labels
 
 FORMAT, VERSION = "plmodels-model", 1

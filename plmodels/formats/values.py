@@ -6,7 +6,7 @@ from unicodedata import normalize
 
 import numpy as np
 
-from plmodels.losses import Floats
+from plmodels.aliases import Floats
 
 # "None" is left out on purpose: it is more often a category than a gap.
 _MISSING = frozenset({"", "na", "n/a", "n.a.", "#n/a", "<na>", "nan", "null", "?", ".", "-", "--", "–", "—"})

@@ -4,9 +4,9 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from plmodels.aliases import FilePath
 from plmodels.control import Control
-from plmodels.formats.atomic import FilePath
-from plmodels.mip.recipe import formulations
+from plmodels.mip.language.recipe import formulations
 from plmodels.problem import Problem
 from plmodels.solution import SMALLEST_GAP, Solution, relative_gap, verify
 
@@ -80,8 +80,8 @@ class Comparison:
 
 
 def _run(problem: Problem, solver: str, formulation: str, template: FilePath | None, control: Control) -> Run:
-    from plmodels.mip import convex
-    from plmodels.mip.driver import Driver
+    from plmodels.mip.programs import convex
+    from plmodels.mip.search.driver import Driver
 
     driver = Driver(problem, solver, formulation, template, control)
     solution = verify(problem, driver.solve(), control)

@@ -6,8 +6,8 @@ import clarabel
 import numpy as np
 from scipy import linalg, sparse
 
+from plmodels.aliases import Floats
 from plmodels.control import Control
-from plmodels.losses import Floats
 from plmodels.native.units import Units
 from plmodels.problem import Problem
 

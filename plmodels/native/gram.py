@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from plmodels.losses import Floats
+from plmodels.aliases import Floats
 from plmodels.native.jit import add_multiple, dot, inline, kernel, shortlist
 
 _CHEAP = 5e7  # multiplications

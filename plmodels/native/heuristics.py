@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
+from plmodels.aliases import Floats
 from plmodels.control import Control, Steps
-from plmodels.losses import Floats
 from plmodels.native import curves, local, refusal
 from plmodels.native.incumbent import Incumbent
 from plmodels.native.relaxation import new_relaxation

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from plmodels import shape, solution
-from plmodels.losses import Floats
+from plmodels.aliases import Floats
 from plmodels.native import curves
 from plmodels.native.jit import HUGE, copy, inline, kernel, record
 from plmodels.native.relaxation import Relaxation, restrict, settle

@@ -6,8 +6,8 @@ A coefficient that becomes tiny is dropped, and never returns.
 
 import numpy as np
 
+from plmodels.aliases import Floats
 from plmodels.control import Control
-from plmodels.losses import Floats
 from plmodels.native.ridge import Ridge
 from plmodels.penalties import scad_slope
 from plmodels.problem import Problem

@@ -4,8 +4,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from plmodels.aliases import Floats
 from plmodels.control import Control
-from plmodels.losses import Floats
 from plmodels.native.conic import ConeProgram
 from plmodels.native.ridge_proof import dual_bound
 from plmodels.native.units import Units

@@ -8,7 +8,7 @@ should be by changing each αᵢ by a small share, as `linear_proof` does for th
 import numpy as np
 
 from plmodels.accuracy import UNIT_ROUNDOFF
-from plmodels.losses import Floats
+from plmodels.aliases import Floats
 from plmodels.native.units import Units
 from plmodels.problem import Problem
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from plmodels.losses import Floats
+from plmodels.aliases import Floats
 from plmodels.native.audit import sum_error
 from plmodels.native.curves import BEND, HEIGHT
 from plmodels.native.gram import Gram, add_ridge, new_gram, shifted

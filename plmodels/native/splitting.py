@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from plmodels.losses import Floats
+from plmodels.aliases import Floats
 from plmodels.native.gram import shifted
 from plmodels.problem import Problem
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from plmodels import shape
-from plmodels.losses import Floats
+from plmodels.aliases import Floats
 from plmodels.problem import Problem
 
 _GLANCE = 16  # rows that show whether a column's usual cells are far closer than its spread suggests

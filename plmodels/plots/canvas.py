@@ -5,8 +5,9 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+from plmodels.aliases import FilePath
 from plmodels.errors import InputError
-from plmodels.formats.atomic import FilePath, replacing
+from plmodels.formats.atomic import replacing
 
 SUFFIXES = (".png", ".svg", ".pdf")
 _PANEL_INCHES = (5.0, 4.0)

@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from plmodels.formats.atomic import FilePath
+from plmodels.aliases import FilePath
 from plmodels.plots.canvas import bars, panels
 
 if TYPE_CHECKING:

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from plmodels.formats.atomic import FilePath
+from plmodels.aliases import FilePath
 from plmodels.penalties import magnitudes
 from plmodels.plots.canvas import bars, label, panels
 from plmodels.selection import Ranking, Tuning

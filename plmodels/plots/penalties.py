@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from plmodels import api
-from plmodels.formats.atomic import FilePath
+from plmodels.aliases import FilePath
 from plmodels.plots.canvas import panels
 from plmodels.problem import Problem
 

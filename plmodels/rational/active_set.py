@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from flint import fmpq, fmpq_mat, fmpz
 
-from plmodels.losses import Floats
+from plmodels.aliases import Floats
 from plmodels.rational import numbers
 
 _SHAKE_BITS, _FINER_BITS = 30, 130

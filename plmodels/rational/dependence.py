@@ -5,8 +5,8 @@ from collections.abc import Generator, Iterator
 import numpy as np
 from flint import fmpq_mat
 
+from plmodels.aliases import Floats
 from plmodels.control import Resumable
-from plmodels.losses import Floats
 from plmodels.rational import numbers
 
 SECONDS_A_CELL = 3e-7  # nominal, to make a cell exact and use it once

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from plmodels import shape
-from plmodels.losses import Floats
+from plmodels.aliases import Floats
 from plmodels.problem import Problem
 
 _NEGLIGIBLE = 1e-200  # a knot this small only marks "not zero", and would cost hundreds of digits

@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from plmodels import shape
+from plmodels.aliases import Floats
 from plmodels.conditioning import blame_rounding, usual_noise
-from plmodels.losses import Floats
 from plmodels.problem import Problem
 from plmodels.rational import rounding
 from plmodels.rational.programs import Gram

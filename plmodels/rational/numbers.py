@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from flint import fmpq, fmpq_mat, fmpz_mat, nmod_mat
 
-from plmodels.losses import Floats
+from plmodels.aliases import Floats
 
 _MANTISSA_BITS = 53
 _PRIME = 2**61 - 1

@@ -11,7 +11,7 @@ import numpy as np
 from flint import fmpq, fmpq_mat
 
 from plmodels import shape
-from plmodels.losses import Floats
+from plmodels.aliases import Floats
 from plmodels.problem import Problem
 from plmodels.rational import dependence, numbers
 from plmodels.rational.active_set import Quadratic, Terms

@@ -13,7 +13,7 @@ from flint import fmpq_mat
 
 from plmodels import shape
 from plmodels.accuracy import UNIT_ROUNDOFF
-from plmodels.losses import Floats
+from plmodels.aliases import Floats
 from plmodels.problem import Problem
 from plmodels.rational import active_set, dependence, hulls, numbers
 from plmodels.rational.hulls import Hull

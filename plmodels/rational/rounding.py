@@ -5,7 +5,7 @@ from collections.abc import Generator, Iterator
 import numpy as np
 from flint import fmpq_mat
 
-from plmodels.losses import Floats
+from plmodels.aliases import Floats
 from plmodels.rational import numbers
 from plmodels.rational.relaxation import Relaxation
 from plmodels.solution import Fit

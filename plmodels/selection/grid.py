@@ -6,8 +6,8 @@ from decimal import ROUND_CEILING, ROUND_HALF_EVEN, Context
 import numpy as np
 
 from plmodels import checks
+from plmodels.aliases import Floats
 from plmodels.errors import InputError
-from plmodels.losses import Floats
 from plmodels.problem import Problem
 from plmodels.sample import moments
 from plmodels.selection.fitting import Fitter

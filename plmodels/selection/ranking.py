@@ -14,8 +14,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from plmodels import checks
+from plmodels.aliases import Floats
 from plmodels.errors import InputError, choose
-from plmodels.losses import Floats
 from plmodels.problem import Problem
 from plmodels.sample import Sample, moments
 from plmodels.selection.grid import removable

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from plmodels.losses import Floats
+from plmodels.aliases import Floats
 from plmodels.problem import Problem
 from plmodels.selection.scoring import Errors, HeldOut, columns_of, errors_on
 from plmodels.solution import Solution

@@ -6,8 +6,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from plmodels import checks
+from plmodels.aliases import Floats
 from plmodels.errors import InputError
-from plmodels.losses import Floats, loss_values
+from plmodels.losses import loss_values
 from plmodels.problem import Problem
 from plmodels.solution import Solution, predict_labels
 

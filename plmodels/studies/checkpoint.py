@@ -6,8 +6,9 @@ from importlib import metadata
 from pathlib import Path
 from typing import Any
 
+from plmodels.aliases import FilePath
 from plmodels.errors import InputError
-from plmodels.formats.atomic import FilePath, replacing
+from plmodels.formats.atomic import replacing
 from plmodels.studies.study import Record, Study
 
 Finished = dict[int, dict[str, Record]]

@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from plmodels.aliases import Floats
 from plmodels.errors import InputError
-from plmodels.losses import Floats
 
 Seed = int | np.random.Generator | None
 Data = tuple[Floats, np.ndarray]

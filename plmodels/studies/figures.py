@@ -5,8 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from plmodels.formats.atomic import FilePath
-from plmodels.losses import Floats
+from plmodels.aliases import FilePath, Floats
 from plmodels.plots.canvas import bars, label, panels
 from plmodels.studies.designs import cubic_basis
 from plmodels.studies.outcome import Outcome

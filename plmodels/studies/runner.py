@@ -3,8 +3,8 @@
 from functools import partial
 
 from plmodels import checks
+from plmodels.aliases import FilePath
 from plmodels.errors import InputError
-from plmodels.formats.atomic import FilePath
 from plmodels.problem import Problem
 from plmodels.selection import workers
 from plmodels.selection.fitting import Fitter

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from plmodels import InputError, formats
-from plmodels.formats.schema import Declaration
+from plmodels.formats.dat.schema import Declaration
 
 SYNTAX = Path(__file__).parent / "dat-syntax"
 DATA = "param y := 1 3  2 4  3 9;\nparam x : a b :=\n1 1 2\n2 3 4\n3 5 7;\n"

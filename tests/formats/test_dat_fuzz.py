@@ -11,7 +11,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from plmodels import InputError, Problem, formats
-from plmodels.formats.schema import Declaration
+from plmodels.formats.dat.schema import Declaration
 
 SEEDS = [path.read_text("utf-8-sig") for path in sorted(Path(__file__).parent.glob("dat-syntax/*/*.dat"))]
 SEEDS.append(

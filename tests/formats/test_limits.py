@@ -11,7 +11,7 @@ from openpyxl import Workbook
 
 from plmodels import InputError, formats
 from plmodels.formats import limits
-from plmodels.formats.schema import Declaration
+from plmodels.formats.dat.schema import Declaration
 
 MEMORY_CAP = 600 << 20
 READ = f"""

@@ -88,7 +88,7 @@ def test_untidy_forms(load, form):
 @pytest.mark.parametrize("form", [form for form, content in UNTIDY.items() if isinstance(content, str)])
 def test_untidy_forms_past_the_first_rows(load, form, monkeypatch):
     """Once the layout is known, the rest of a file may take a faster route."""
-    monkeypatch.setattr("plmodels.formats.records._HEAD_ROWS", 5 if "title" in form else 3)
+    monkeypatch.setattr("plmodels.formats.tables.records._HEAD_ROWS", 5 if "title" in form else 3)
     assert_clean(load(UNTIDY[form]))
 
 

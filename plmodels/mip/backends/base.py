@@ -3,8 +3,8 @@
 from collections.abc import Callable
 from typing import Literal, NamedTuple
 
-from plmodels.losses import Floats
-from plmodels.mip.program import Program
+from plmodels.aliases import Floats
+from plmodels.mip.programs.program import Program
 
 Ending = Literal["finished", "time_limit", "interrupted"]
 

@@ -7,12 +7,12 @@ from pathlib import Path
 
 import numpy as np
 
+from plmodels.aliases import Floats
 from plmodels.errors import NumericalError
-from plmodels.losses import Floats
 from plmodels.mip.backends import cbc_program, process
 from plmodels.mip.backends.base import Answer, Task
 from plmodels.mip.backends.highs import write_mps
-from plmodels.mip.program import Program
+from plmodels.mip.programs.program import Program
 
 _NUMBER = r"([-+]?\d[\d.]*(?:e[-+]?\d+)?)"
 # The log lines that hold a bound of the main search; heuristics' sub-searches print bounds too.

@@ -12,7 +12,7 @@ from plmodels.errors import NumericalError
 from plmodels.mip.backends import process
 from plmodels.mip.backends.base import Answer, Task
 from plmodels.mip.backends.highs import write_mps
-from plmodels.mip.program import Program
+from plmodels.mip.programs.program import Program
 
 _WORKER = Path(__file__).with_name("glpk_worker.py")
 

@@ -10,10 +10,10 @@ import highspy
 import numpy as np
 from highspy import HighsModelStatus as Status
 
+from plmodels.aliases import Floats
 from plmodels.errors import NumericalError, SolverError
-from plmodels.losses import Floats
 from plmodels.mip.backends.base import Answer, Ending, Task
-from plmodels.mip.program import Indices, Program
+from plmodels.mip.programs.program import Indices, Program
 
 _POLL_SECONDS = 0.1
 # A linear program with more entries than this can outlast a user's patience after Ctrl-C.

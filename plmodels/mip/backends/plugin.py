@@ -9,8 +9,8 @@ from pyomo.opt import SolverFactory, SolverResults, SolverStatus, TerminationCon
 from plmodels.errors import SolverError
 from plmodels.mip import backends
 from plmodels.mip.backends.base import Task
-from plmodels.mip.compiler import compile_instance
-from plmodels.mip.outer import Tangents
+from plmodels.mip.programs.compiler import compile_instance
+from plmodels.mip.programs.outer import Tangents
 
 _CONDITIONS = {
     "finished": TerminationCondition.optimal,

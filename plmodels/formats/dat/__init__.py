@@ -1,0 +1,1 @@
+"""AMPL-style data files."""

@@ -1,0 +1,98 @@
+"""A `Problem` as a .dat file that reads back exactly."""
+
+import dataclasses
+import math
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any
+
+import numpy as np
+
+from plmodels.aliases import FilePath
+from plmodels.formats.atomic import replacing
+from plmodels.formats.dat import schema
+from plmodels.formats.values import is_missing, number_text, to_number
+from plmodels.problem import Problem
+
+_BARE = re.compile(r"[A-Za-z_][A-Za-z0-9_.]*")
+_COUNTING_NUMBER = re.compile(r"0|[1-9][0-9]{0,14}")
+_KEYWORDS = frozenset({"set", "param", "default", "data", "end", "tr"})
+_DEFAULTS = {field.name: field.default for field in dataclasses.fields(Problem)}
+
+
+def _quoted(text: str) -> str:
+    return "'" + re.sub(r"\r\n?|\n", "\\\\\n", text.replace("'", "''")) + "'"
+
+
+def _word(value: Any) -> str:
+    if isinstance(value, tuple):
+        return " ".join(map(_word, value))
+    if isinstance(value, str):
+        special = value in _KEYWORDS or is_missing(value) or not math.isnan(to_number(value))
+        return value if _BARE.fullmatch(value) and not special else _quoted(value)
+    if isinstance(value, int | np.integer):
+        return str(int(value))
+    return number_text(float(value)).replace("inf", "Infinity")
+
+
+def _member(name: str) -> str:
+    return name if _COUNTING_NUMBER.fullmatch(name) else _word(name)
+
+
+def _entries(name: str, keys: Iterable[str], values: Iterable[str]) -> str:
+    lines = (f"\n  {key} {value}" for key, value in zip(keys, values, strict=True))
+    return f"param {name} :={''.join(lines)};\n"
+
+
+def _settings(problem: Problem) -> Iterator[str]:
+    shown = (*schema.WORDS, *(("gamma", "epsilon") if problem.penalty == "l0l1" else ()))  # even at defaults
+    for name in (*schema.WORDS, *schema.NUMBERS, *schema.FLAGS):
+        field = schema.FIELDS.get(name, name)
+        value = getattr(problem, field)
+        if name in shown or value != _DEFAULTS[field]:
+            yield f"param {name} := {_word(value)};\n"
+    for name in schema.SEQUENCES if problem.penalty == "piecewise" else ():
+        values = getattr(problem, name).tolist()
+        yield _entries(name, map(str, range(1, len(values) + 1)), map(_word, values))
+
+
+def _extra(name: str, value: Any) -> Iterator[str]:
+    if not isinstance(value, Mapping):
+        scalar = isinstance(value, str) or not isinstance(value, Iterable)
+        yield (
+            f"param {name} := {_word(value)};\n"
+            if scalar
+            else f"set {name} := {' '.join(map(_word, value))};\n"
+        )
+    elif any(isinstance(members, list | set) for members in value.values()):
+        for key, members in value.items():
+            subscripts = ", ".join(map(_word, key if isinstance(key, tuple) else [key]))
+            yield from _extra(f"{name}[{subscripts}]", members)
+    else:
+        yield _entries(name, map(_word, value), map(_word, value.values()))
+
+
+def _statements(problem: Problem) -> Iterator[str]:
+    rows, columns = list(map(_member, problem.obs_names)), list(map(_member, problem.feature_names))
+    yield from _settings(problem)
+    yield f"\nset OBS := {' '.join(rows)};\nset FEATURES := {' '.join(columns)};\n\n"
+    for name, default in schema.VECTOR_DEFAULTS.items():
+        values = getattr(problem, name)
+        if (values != default).any():
+            yield _entries(name, rows if name == "weight" else columns, map(_word, values.tolist()))
+    for name, value in problem.extra.items():
+        yield from _extra(name, value)
+    numeric = problem.y.dtype.kind in "iuf"
+    yield _entries(
+        "y", rows, map(_word, problem.y.tolist()) if numeric else map(_quoted, problem.y.astype(str))
+    )
+    yield f"\nparam x : {' '.join(columns)} :="
+    for row, values in zip(rows, problem.X, strict=True):
+        yield f"\n  {row} {' '.join(map(number_text, values.tolist()))}"
+    yield ";\n\nend;\n"
+
+
+def write_dat(problem: Problem, path: FilePath) -> None:
+    """Write the data, every setting and a template's own sets and parameters."""
+    with replacing(path) as draft, draft.open("w", encoding="utf-8", newline="\n") as file:
+        file.writelines(_statements(problem))

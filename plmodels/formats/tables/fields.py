@@ -1,0 +1,92 @@
+"""A table as the fields of a `Problem`."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from plmodels.errors import InputError, listing
+from plmodels.formats.tables import columns
+from plmodels.formats.tables.encoding import Encoding
+from plmodels.formats.tables.table import Table
+
+Fields = dict[str, Any]
+Names = str | Sequence[str]
+
+
+def listed(names: Names) -> list[str]:
+    return [names] if isinstance(names, str) else list(names)
+
+
+def dropped_note(complete: np.ndarray) -> list[str]:
+    dropped = np.count_nonzero(~complete)
+    return [f"Left out {dropped} of {len(complete)} rows, which have missing values."] if dropped else []
+
+
+def _left_out_note(table: Table, left_out: Sequence[int], why: str) -> list[str]:
+    names = listing([repr(table.names[column]) for column in left_out], 10)
+    return [f"Left out column {names}: {why}"] if left_out else []
+
+
+def _response_column(table: Table, target: str | None, taken: set[int], suspects: set[int]) -> int:
+    if target is not None:
+        return table.column(target)
+    column = max(set(range(len(table.names))) - taken, default=0)
+    if column in suspects:
+        if column in table.words:
+            columns.check_labels(table, column)
+        raise InputError(
+            f"{table.source}: The last column, {table.names[column]!r}, looks like an identifier. "
+            "Name the response with --target."
+        )
+    return column
+
+
+def table_fields(
+    table: Table,
+    degree: int,
+    drop_missing: bool,
+    target: str | None,
+    weight_column: str | None,
+    ignore: Names,
+    keep: Names,
+    categorical: Names,
+) -> tuple[Fields, Encoding, list[str]]:
+    ignored, kept, literal = (set(map(table.column, listed(names))) for names in (ignore, keep, categorical))
+    weights = [] if weight_column is None else [table.column(weight_column)]
+    suspects = set(columns.identifiers(table)) - kept - literal
+    response = _response_column(table, target, {*ignored, *weights}, suspects)
+    taken = {response, *weights, *ignored}
+    identifiers = sorted(suspects - taken)
+    empty = sorted(
+        set(np.flatnonzero(np.isnan(table.numbers).all(axis=0)).tolist()) - table.words.keys() - taken
+    )
+    inputs = sorted(set(range(len(table.names))).difference(taken, identifiers, empty))
+    if not inputs:
+        raise InputError(
+            f"{table.source} has no column to use as a feature besides {table.names[response]!r}."
+        )
+
+    notes = _left_out_note(table, identifiers, "it looks like an identifier. To fit it, pass --keep.")
+    notes += _left_out_note(table, empty, "it is empty.")
+    notes += columns.check_counters(table, sorted(set(inputs) - kept - literal))
+    categories = [column for column in inputs if column in table.words or column in literal]
+    for column in table.words.keys() & weights:
+        raise columns.not_a_number(table, column)
+    for column in sorted(table.words.keys() & {response, *categories} - literal):
+        columns.check_labels(table, column)
+        if column not in (response, *kept):
+            columns.check_level_count(table, column)
+
+    complete = columns.complete_rows(table, sorted([*inputs, response, *weights]), drop_missing, literal)
+    names = columns.row_names(table, identifiers)[complete]
+    table = table if complete.all() else table.rows(complete)
+    encoding = Encoding.learn(table, inputs, categories, degree, table.names[response])
+    fields = {
+        "X": encoding.apply(table, encoding.features),
+        "y": columns.response(table, response),
+        "feature_names": encoding.feature_names,
+        "obs_names": names,
+        "weight": table.numbers[:, weights[0]] if weights else None,
+    }
+    return fields, encoding, notes + dropped_note(complete)

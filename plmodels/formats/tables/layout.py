@@ -1,0 +1,116 @@
+"""What the first rows of a table say about it: where its header is, and which decimal mark it uses."""
+
+import re
+from collections import Counter
+from itertools import islice
+from statistics import median_high
+
+import numpy as np
+
+from plmodels.errors import InputError
+from plmodels.formats.tables.records import Record
+from plmodels.formats.values import is_missing, to_number
+
+_GROUP = "[ '’\u00a0\u202f{}]"
+_NUMBER = {
+    mark: re.compile(
+        rf"[-+]?(?:[1-9]\d{{0,2}}(?:{_GROUP.format(other)}\d{{3}})+|\d*)(?:[{mark}]\d*)?(?:[eE][-+]?\d+)?"
+    )
+    for mark, other in (".,", ",.")
+}
+_CELLS_FOR_DECIMAL_MARK = 20_000
+
+
+def parse_number(cell: str, mark: str | None) -> float:
+    """A number as people write it, with thousands grouped or a true minus sign; otherwise NaN.
+
+    Where the decimal mark is not known, a cell with a comma is not guessed at.
+    """
+    if mark is None:
+        return np.nan if "," in cell else parse_number(cell, ".")
+    cell = cell.strip().replace("−", "-")
+    if not _NUMBER[mark].fullmatch(cell):
+        return np.nan
+    return to_number(re.sub(rf"[^-+\deE{mark}]", "", cell).replace(mark, "."))
+
+
+def _is_number(cell: str) -> bool:
+    return not np.isnan(to_number(cell.replace(",", ".")))
+
+
+def decimal_mark(body: list[Record], delimiter: str, source: str) -> str | None:
+    """The mark that the cells show, if any. 1,234 alone shows neither, nor does 1.234 among semicolons."""
+    votes: Counter[str] = Counter()
+    unclear = None
+    cells = ((line, cell) for line, row in body for cell in row if "," in cell or "." in cell)
+    for line, cell in islice(cells, _CELLS_FOR_DECIMAL_MARK):
+        marks = [mark for mark in ".," if not np.isnan(parse_number(cell, mark))]
+        if len(marks) == 1:
+            votes[marks[0]] += 1
+        elif marks and ("," in cell or delimiter == ";"):
+            unclear = unclear or (line, cell.strip())
+        if votes.total() > 50:
+            break
+    if unclear and not votes:
+        raise InputError(
+            f"{source}, line {unclear[0]}: {unclear[1]!r} may be a decimal or a number of thousands. "
+            "Name the decimal mark with --decimal . or --decimal ,"
+        )
+    return max(".,", key=votes.__getitem__) if votes else None
+
+
+def trimmed(cells: list[str]) -> list[str]:
+    """The cells without padding, and without the empty ones at the end."""
+    stripped = list(map(str.strip, cells))
+    while stripped and not stripped[-1]:
+        stripped.pop()
+    return stripped
+
+
+def header_index(head: list[Record]) -> int:
+    """The first row that is not a title or a comment: those are narrower than the table or set apart."""
+    rows = [trimmed(record.cells) for record in head]
+    filled = [len(row) - row.count("") for row in rows]
+    usual = median_high(filled[len(filled) // 2 :])
+    for index, row in enumerate(rows[:-1]):
+        below = rows[index + 1]
+        apart = head[index + 1].line > head[index].line + 1 + "".join(row).count("\n")
+        outranked = apart or len(below) > len(row) or (row[0].startswith("#") and len(row[0]) > 1)
+        names_below = (
+            outranked
+            and filled[index + 1] >= usual - 1
+            and not any(_is_number(cell) or (cell and is_missing(cell)) for cell in below)
+            and all(any(map(_is_number, later)) for later in rows[index + 2 : index + 5] or [[]])
+        )
+        if filled[index] >= max(usual - 1, min(usual, 2)) and not names_below:
+            return index
+    return 0
+
+
+def looks_like_data(names: list[str], body: list[Record]) -> bool:
+    """Whether the supposed header is a row of data: a number wherever the next row has one."""
+    given = [name for name in names if name]
+    if not body or all(name == str(k) for k, name in enumerate(given)):  # pandas names columns 0, 1, 2, …
+        return False
+    over_numbers = (
+        name for name, cell in zip(names, body[0].cells, strict=False) if name and _is_number(cell)
+    )
+    first = next(over_numbers, None)
+    if first is None or not _is_number(first) or not all(map(_is_number, over_numbers)):
+        return False
+    # Wavelengths or years can be names, but then the response's name is not one of its labels.
+    labels = [row[len(names) - 1].strip() for _, row in body if len(row) >= len(names)]
+    named_labels = (
+        not _is_number(names[-1]) and names[-1] not in labels and 2 * len(set(labels)) <= len(labels)
+    )
+    return not named_labels
+
+
+def has_row_names(names: list[str], body: list[Record], delimiter: str) -> bool:
+    """Whether every row starts with a name that the header skips, as R writes them."""
+    firsts = {cells[0] for _, cells in body}
+    one_longer = all(len(cells) == len(names) + 1 for _, cells in body)
+    if len(names) < 2 or len(body) < 2 or not one_longer or len(firsts) < len(body):
+        return False
+    split_decimals = delimiter == "," and any(map(_is_number, firsts))  # 1,5 also makes a row one longer
+    return any(cells[-1].strip() for _, cells in body) and not split_decimals

@@ -1,0 +1,1 @@
+"""First solutions, and the limits on the coefficients that follow from them."""

@@ -1,0 +1,69 @@
+"""The best feasible point so far, valued by the problem itself and never by a solver."""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from plmodels.aliases import Floats
+from plmodels.problem import Problem
+from plmodels.solution import to_user_units
+
+# Half of what `verify` allows.
+_BUDGET_SLACK = 5e-8
+_TIE = 1e-12
+
+
+class Point(NamedTuple):
+    w: Floats  # (p,), or (classes, p)
+    b: Any  # a float, or one a class
+
+    @property
+    def size(self) -> Floats:
+        """Each feature's largest magnitude."""
+        return np.abs(np.atleast_2d(self.w)).max(axis=0)
+
+
+def _summing_to_zero(values: Floats) -> Floats:
+    """Move each column's rounding error into its largest entry, which leaves the zeros alone."""
+    result = values.copy()
+    result[np.abs(values).argmax(axis=0), np.arange(values.shape[1])] -= values.sum(axis=0)
+    return result
+
+
+class Incumbent:
+    def __init__(self, problem: Problem) -> None:
+        self._problem = problem
+        self.point: Point | None = None
+        self.value = math.inf
+
+    def offer(self, point: Point) -> float:
+        """Keep the point if it is the best yet. Returns its objective: infinite if it breaks a rule."""
+        problem = self._problem
+        w, b = np.clip(point.w, *problem.box), point.b
+        if problem.multiclass:
+            balanced, b = _summing_to_zero(w), _summing_to_zero(b[:, None])[:, 0]
+            if (np.abs(balanced - w) > 1e-8 * np.abs(w))[np.clip(balanced, *problem.box) != balanced].any():
+                return math.inf
+            w = balanced
+        point = Point(w, b)
+        value, _, penalty = problem.evaluate(*to_user_units(problem, w, b))
+        if problem.max_features is not None and np.count_nonzero(point.size) > problem.max_features:
+            return math.inf
+        if problem.budget is not None and penalty > problem.budget * (1 + _BUDGET_SLACK):
+            return math.inf
+        if value < self.value * (1 - _TIE):
+            self.point, self.value = point, value
+        return value
+
+    def offer_constants(self) -> None:
+        """Try predictions that use no feature, so that even the shortest run has an answer."""
+        problem, sample = self._problem, self._problem.sample
+        p = len(problem.feature_names)
+        if problem.multiclass:
+            self.offer(Point(np.zeros((problem.scores, p)), np.zeros(problem.scores)))
+            return
+        level = problem.quantile if problem.loss == "quantile" else 0.5
+        middle = np.quantile(sample.y, level, weights=sample.share, method="inverted_cdf")
+        for b in (sample.mean_response, middle) if problem.intercept else (0.0,):
+            self.offer(Point(np.zeros(p), float(b)))

@@ -1,0 +1,1 @@
+"""From a problem to a Pyomo instance: the templates, their settings and their data."""

@@ -1,0 +1,1 @@
+"""An instance as scaled arrays, and the continuous solves on them."""

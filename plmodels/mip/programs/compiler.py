@@ -1,0 +1,78 @@
+"""A Pyomo instance to a `Program`."""
+
+from typing import Any
+
+import numpy as np
+import pyomo.environ as pyo
+from pyomo.repn import generate_standard_repn
+from scipy import sparse
+
+from plmodels.errors import InputError
+from plmodels.mip.programs.program import Program
+
+
+class _Table:
+    """Expressions, gathered row by row into a linear matrix and a matrix of squares."""
+
+    def __init__(self, variables: list[Any]) -> None:
+        self._column = {id(variable): position for position, variable in enumerate(variables)}
+        self._linear: tuple[list[float], list[int], list[int]] = ([], [], [0])
+        self._squares: tuple[list[float], list[int], list[int]] = ([], [], [0])
+
+    def add(self, expression: Any, owner: Any, may_curve: bool) -> float:
+        """Append one row, and return its constant."""
+        terms = generate_standard_repn(expression)
+        squared = [first for first, second in terms.quadratic_vars if first is second]
+        convex = (
+            may_curve
+            and len(squared) == len(terms.quadratic_vars)
+            and min(terms.quadratic_coefs, default=0) >= 0
+        )
+        if terms.nonlinear_expr is not None or (terms.quadratic_vars and not convex):
+            raise InputError(
+                f"{owner.name} is not linear. A template may use linear terms, and squares of single "
+                "variables on the small side of an inequality.",
+                "template",
+            )
+        parts = (
+            (self._linear, terms.linear_coefs, terms.linear_vars),
+            (self._squares, terms.quadratic_coefs, squared),
+        )
+        for (values, columns, starts), coefficients, variables in parts:
+            values.extend(coefficients)
+            columns.extend([self._column[id(variable)] for variable in variables])
+            starts.append(len(values))
+        return terms.constant
+
+    def matrices(self) -> list[sparse.csr_array]:
+        shape = (len(self._linear[2]) - 1, len(self._column))
+        return [sparse.csr_array(part, shape=shape, dtype=float) for part in (self._linear, self._squares)]
+
+
+def _limits(pairs: list[tuple[Any, Any]]) -> tuple[np.ndarray, np.ndarray]:
+    lower = np.array([-np.inf if low is None else low for low, _ in pairs], dtype=float)
+    upper = np.array([np.inf if high is None else high for _, high in pairs], dtype=float)
+    return lower, upper
+
+
+def compile_instance(instance: Any) -> tuple[Program, list[Any]]:
+    """The program, and the Pyomo variable behind each of its columns."""
+    variables = list(instance.component_data_objects(pyo.Var))
+    objectives = list(instance.component_data_objects(pyo.Objective, active=True))
+    if len(objectives) != 1 or next(instance.component_data_objects(pyo.SOSConstraint, active=True), None):
+        raise InputError("A model needs exactly one objective, and no SOS constraints.", "template")
+    top = _Table(variables)
+    offset = top.add(objectives[0].expr * int(objectives[0].sense), objectives[0], may_curve=True)
+    cost, squares = (matrix.toarray()[0] for matrix in top.matrices())
+
+    table, limits, constants = _Table(variables), [], []
+    for constraint in instance.component_data_objects(pyo.Constraint, active=True):
+        low, body, high = constraint.to_bounded_expression(evaluate_bounds=True)
+        constants.append(table.add(body, constraint, may_curve=low is None))
+        limits.append((low, high))
+    rows, row_squares = table.matrices()
+    row_lower, row_upper = (side - np.array(constants) for side in _limits(limits))
+    lower, upper = _limits([(v.value, v.value) if v.fixed else v.bounds for v in variables])
+    integer = np.array([variable.is_integer() for variable in variables], dtype=bool)
+    program = Program(offset, cost, squares, rows, row_squares, row_lower, row_upper, lower, upper, integer)
+    return program, variables

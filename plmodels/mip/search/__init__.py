@@ -1,0 +1,1 @@
+"""Running an outside solver to a proof, and deciding whether to trust it."""

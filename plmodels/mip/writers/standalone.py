@@ -1,0 +1,92 @@
+"""The model as it leaves plmodels: unscaled, and right without the driver's help."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from plmodels.aliases import FilePath
+from plmodels.control import Control
+from plmodels.errors import InputError
+from plmodels.mip.bounds.box import coefficient_units
+from plmodels.mip.language.data import Data, Shift, model_data
+from plmodels.mip.language.render import Rendering
+from plmodels.mip.search.driver import Driver
+from plmodels.mip.search.resolution import unresolved
+from plmodels.problem import Problem
+from plmodels.solution import verify
+
+# With more cells than this, tightening takes longer than building: the penalty alone gives the bounds.
+TIGHTENED_CELLS = 12_000
+_SECONDS = 60.0
+# Around a proved optimum, the box keeps this many natural sizes.
+_ROOM = 10.0
+
+
+class StandAlone(NamedTuple):
+    rendering: Rendering
+    data: Data
+    notes: tuple[str, ...]
+
+    def instance(self) -> Any:
+        return self.rendering.instance(self.data)
+
+
+def _fit_to_optimum(driver: Driver) -> tuple[str, ...]:
+    """Solve first. A mesh is exact only where it was refined, and an assumed bound is so wide that another
+    solver's default tolerances would let coefficients in free."""
+    problem = driver.problem
+    solution = verify(problem, driver.solve(), driver.control)
+    if solution.status == "interrupted":
+        raise KeyboardInterrupt
+    notes = driver.assumption()
+    if solution.proved and driver.incumbent.point is not None and np.isfinite(driver.box.reach).any():
+        reach = np.maximum(_ROOM * coefficient_units(problem), 2 * driver.incumbent.point.size)
+        driver.box = driver.box.within(np.where(driver.assumed, reach, np.inf))
+        notes = tuple(
+            f"{note} The file's bounds are narrowed around the optimum found there." for note in notes
+        )
+    if not driver.mesh.exact:
+        curve = (
+            "SCAD is stated by chords" if problem.penalty == "scad" else "The dwd loss is stated by tangents"
+        )
+        claim = (
+            "refined until the model's optimum is the problem's"
+            if solution.proved
+            else (f"not fully refined after {_SECONDS:g} s: the model's optimum is a lower bound")
+        )
+        notes += (f"{curve}, {claim}.",)
+    return notes
+
+
+def _prepare(driver: Driver) -> tuple[str, ...]:
+    if reason := unresolved(driver.problem, driver.incumbent.value):  # nor could bounds that HiGHS derives
+        driver.bound_cheaply()
+        return (*driver.assumption(), f"Do not trust a solver's proof for this model: {reason}.")
+    if not driver.mesh.exact:
+        return _fit_to_optimum(driver)
+    driver.bound_cheaply()
+    if not driver.bounded.any():
+        return ()
+    if driver.problem.sample.X.size > TIGHTENED_CELLS:
+        advice = "At this size the bounds on w are left wide: use an integrality tolerance of 1e-9."
+        return (*driver.assumption(), advice)
+    if driver.find_incumbent() == "interrupted":
+        raise KeyboardInterrupt
+    driver.bound_tightly()
+    return _fit_to_optimum(driver) if driver.assumed.any() else ()
+
+
+def stand_alone(problem: Problem, formulation: str | None, template: FilePath | None) -> StandAlone:
+    driver = Driver(problem, "highs", formulation, template, Control(time_limit=_SECONDS))
+    if (driver.box.lower > driver.box.upper).any():
+        raise InputError(
+            "A coefficient's lower or upper bound lies beyond M, which leaves no model.", "big_m"
+        )
+    notes = _prepare(driver)
+    if not np.array_equal(driver.box, problem.box):
+        notes += ("The bounds on w were derived for this problem: after any change to it, export again.",)
+    if problem.standardize:
+        notes += ("The model's w and b belong to the standardised columns, not to the data's own units.",)
+    return StandAlone(
+        driver.rendering, model_data(problem, driver.rendering, driver.box, driver.mesh, Shift()), notes
+    )
