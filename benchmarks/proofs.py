@@ -2,6 +2,7 @@
 
 import sys
 from collections import Counter
+from functools import partial
 
 from engine_tools import ROOT, main, show
 from joblib import Parallel, delayed
@@ -20,12 +21,17 @@ OUTCOMES = ("proved", "unproved", "beyond doubles")
 
 def _verdicts(seed, outside):
     problem = hard_problem(seed)
-    solutions = {"auto": plmodels.solve(problem, time_limit=60)}
+    solves = {"auto": partial(plmodels.solve, problem, time_limit=60)}
     for solver in OUTSIDE * outside:
-        solutions[solver] = plmodels.solve(problem, solver, time_limit=60)
-        solutions[f"{solver}, with no hand-over"] = templates_alone(problem, solver)
-    truth = optimum(problem)
-    return {route: verdict(each, truth) if each else "unproved" for route, each in solutions.items()}
+        solves[solver] = partial(plmodels.solve, problem, solver, time_limit=60)
+        solves[f"{solver}, with no hand-over"] = partial(templates_alone, problem, solver)
+    truth, verdicts = optimum(problem), {}
+    for route, solve in solves.items():
+        try:
+            verdicts[route] = verdict(solution, truth) if (solution := solve()) else "unproved"
+        except Exception as error:
+            verdicts[route] = repr(error)
+    return verdicts
 
 
 def exact(options):
@@ -36,7 +42,10 @@ def exact(options):
         tally = Counter(result[route] for result in results if route in result)
         counts = [tally[outcome] for outcome in OUTCOMES]
         rows.append([route, tally.total(), *counts, tally.total() - sum(counts)])
-    show(["Solver", "Problems", "Proved", "Unproved", "Unproved, beyond doubles", "False claims"], rows)
+    show(
+        ["Solver", "Problems", "Proved", "Unproved", "Unproved, beyond doubles", "False claims or errors"],
+        rows,
+    )
     for seed, result in zip(seeds, results, strict=True):
         for route, outcome in result.items():
             if outcome not in OUTCOMES:

@@ -11,7 +11,6 @@ from plmodels import native
 from plmodels.aliases import FilePath
 from plmodels.control import DEFAULT_GAP, DEFAULT_TIME_LIMIT, Control, Progress
 from plmodels.errors import InputError, choose
-from plmodels.penalties import magnitudes
 from plmodels.problem import Problem
 from plmodels.routes import SOLVERS, Route
 from plmodels.solution import Candidate, Solution, verify
@@ -30,9 +29,9 @@ def _with_adaptive_factors(problem: Problem) -> Problem:
     pilot = problem.replace(
         penalty="l2", lam=problem.pilot_lambda, budget=None, max_features=None, adaptive=False
     )
-    size = magnitudes("supnorm", solve(pilot).coef * problem.sample.scale)
+    size = np.abs(np.atleast_2d(solve(pilot).coef)).max(axis=0) * problem.sample.scale
     size = np.fmax(size, size.max() / _LARGEST_FACTOR_RATIO if size.max() > 0 else 1.0)
-    return problem.replace(adaptive=False, penalty_factor=problem.penalty_factor / size)
+    return problem.adapted(size)
 
 
 def _stated(problem: Problem) -> Problem:

@@ -12,12 +12,17 @@ from plmodels.errors import InputError, suggestion
 
 # Squares and sums of squares of larger values overflow.
 LARGEST_VALUE = 1e100
-_SPOKEN = {"lam": "lambda", "big_m": "M"}
+
+
+class Numbered(tuple[str, ...]):
+    """Names that were made up, as the user gave none."""
 
 
 def number(
     setting: str,
     value: Any,
+    spoken: str | None = None,
+    /,
     *,
     least: float = -math.inf,
     most: float = math.inf,
@@ -32,9 +37,7 @@ def number(
         return result
     limits = {"at least": least, "above": above, "at most": most, "below": below}
     wanted = " and ".join(f"{words} {limit:g}" for words, limit in limits.items() if math.isfinite(limit))
-    raise InputError(
-        f"{_SPOKEN.get(setting, setting)} must be a finite number, {wanted}; got {value}.", setting
-    )
+    raise InputError(f"{spoken or setting} must be a finite number, {wanted}; got {value}.", setting)
 
 
 def count(setting: str, value: Any) -> int | None:
@@ -52,20 +55,26 @@ def flag(setting: str, value: Any) -> bool:
     return bool(value)
 
 
+def is_masked(values: Any) -> bool:
+    """NumPy's conversions drop a mask, and would hand on whatever lies under it."""
+    return isinstance(values, np.ndarray) and bool(np.any(getattr(values, "mask", False)))
+
+
 def _floats(setting: str, values: Any) -> Floats:
     try:
         if np.iscomplexobj(values):
             raise ValueError("complex numbers are not supported")
-        return np.asarray(values, dtype=float)
+        result = np.asarray(values, dtype=float)
+        return np.where(values.mask, np.nan, result) if is_masked(values) else result
     except (TypeError, ValueError) as error:
         raise InputError(f"{setting} must hold numbers only: {error}.", setting) from None
 
 
-def matrix(X: Any, columns: Sequence[Any]) -> Floats:
+def matrix(X: Any, columns: Sequence[Any], fewest_rows: int = 1) -> Floats:
     values = _floats("X", X.toarray() if hasattr(X, "toarray") else X)
-    if values.ndim != 2 or 0 in values.shape:
+    if values.ndim != 2 or len(values) < fewest_rows or not values.shape[1]:
         raise InputError(f"X must be a table with rows and columns; its shape is {values.shape}.", "X")
-    if not -LARGEST_VALUE < values.min() <= values.max() < LARGEST_VALUE:
+    if len(values) and not -LARGEST_VALUE < values.min() <= values.max() < LARGEST_VALUE:
         bad = np.argwhere(~(np.abs(values) < LARGEST_VALUE))
         row, column = bad[0]
         name = repr(str(columns[column])) if len(columns) == values.shape[1] else column + 1
@@ -95,6 +104,8 @@ def response(y: Any, n: int) -> np.ndarray:
         values = np.array(values.tolist())
     if values.dtype.kind == "f":
         missing = ~(np.abs(values, dtype=float) < LARGEST_VALUE)
+    if is_masked(y):
+        missing = missing | y.mask.reshape(n)
     if missing.any():
         raise InputError(
             f"y has {missing.sum()} missing or infinite value(s), first in row {missing.argmax() + 1}.",
@@ -107,8 +118,8 @@ def response(y: Any, n: int) -> np.ndarray:
 
 def names(setting: str, given: Sequence[Any], length: int, prefix: str) -> tuple[str, ...]:
     if not len(given):
-        return tuple([f"{prefix}{position}" for position in range(1, length + 1)])
-    result = tuple(map(str, given))
+        return Numbered([f"{prefix}{position}" for position in range(1, length + 1)])
+    result = given if isinstance(given, Numbered) else tuple(map(str, given))
     if len(result) != length:
         raise InputError(f"{setting} must hold {length} names, not {len(result)}.", setting)
     if len(set(result)) < length:
@@ -127,14 +138,14 @@ def _vector(setting: str, values: Any, length: int, default: float) -> Floats:
     return np.full(length, result)
 
 
-def _nonnegative(setting: str, values: Floats) -> Floats:
+def nonnegative(setting: str, values: Floats) -> Floats:
     if not 0 <= values.min() <= values.max() < LARGEST_VALUE:
         raise InputError(f"Every value of {setting} must be finite and at least 0.", setting)
     return values
 
 
 def weights(values: Any, n: int) -> Floats:
-    result = _nonnegative("weight", _vector("weight", values, n, 1.0))
+    result = nonnegative("weight", _vector("weight", values, n, 1.0))
     if not result.any():
         raise InputError("Every weight is zero, which leaves no rows.", "weight")
     return result
@@ -150,10 +161,6 @@ def per_feature(setting: str, values: Any, features: Sequence[str], default: flo
     return _vector(setting, values, len(features), default)
 
 
-def factors(values: Any, features: Sequence[str]) -> Floats:
-    return _nonnegative("penalty_factor", per_feature("penalty_factor", values, features, 1.0))
-
-
 def ordered(lower: Floats, upper: Floats, features: Sequence[str]) -> None:
     empty = (lower > upper) | (lower == np.inf) | (upper == -np.inf)
     if empty.any():
@@ -163,15 +170,6 @@ def ordered(lower: Floats, upper: Floats, features: Sequence[str]) -> None:
         )
 
 
-def pieces(breakpoints: Any, slopes: Any) -> tuple[Floats, Floats]:
-    if slopes is None:
-        raise InputError("The piecewise penalty needs breakpoints and slopes.", "penalty")
-    knots = _floats("breakpoints", () if breakpoints is None else breakpoints).ravel()
-    rates = _floats("slopes", slopes).ravel()
-    if len(rates) != len(knots) + 1:
-        raise InputError(
-            f"{len(knots)} breakpoint(s) need {len(knots) + 1} slopes, not {len(rates)}.", "slopes"
-        )
-    if not (np.isfinite(knots).all() and (np.diff(knots, prepend=0.0) > 0).all()):
-        raise InputError("The breakpoints must be positive, finite and increasing.", "breakpoints")
-    return knots, _nonnegative("slopes", rates)
+def sequence(setting: str, values: Any) -> Floats:
+    result = _floats(setting, values).ravel()
+    return nonnegative(setting, result) if len(result) else result

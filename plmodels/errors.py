@@ -24,9 +24,9 @@ class NumericalError(SolverError):
     """An outside solver gave up on the model's numbers."""
 
 
-def listing(names: Sequence[str], most: int = 5) -> str:
+def listing(names: Sequence[str], most: int = 5, separator: str = ", ") -> str:
     """The first few names, and how many more there are."""
-    return ", ".join(names[:most]) + (f" and {len(names) - most:,} more" if len(names) > most else "")
+    return separator.join(names[:most]) + (f" and {len(names) - most:,} more" if len(names) > most else "")
 
 
 def suggestion(name: str, known: Iterable[str]) -> str:

@@ -5,151 +5,149 @@ Coefficients come in two units. `coef` is in the user's. `w = coef * sample.scal
 """
 
 import dataclasses
-from collections.abc import Mapping, Sequence
-from dataclasses import KW_ONLY, dataclass, field
-from functools import cached_property
-from typing import Any, Self
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+from typing import Any, Self, TypeVar
 
 import numpy as np
 
-from plmodels import accuracy, checks, penalties
+from plmodels import accuracy, checks, matching
 from plmodels.aliases import Floats
-from plmodels.errors import InputError, choose
-from plmodels.losses import CLASSIFICATION_LOSSES, LOSSES, loss_values, losses_at, targets
+from plmodels.checks import Numbered
+from plmodels.errors import InputError
+from plmodels.fields import PER_FEATURE, SETTINGS, Fields, parameters
+from plmodels.losses import Kind, Loss, loss_type
+from plmodels.penalties import PENALTIES, Penalty, penalty_type
 from plmodels.sample import Sample, guess_loss, make_sample, moments
 
-# Changing only these leaves the checked data and the sample as they are.
-_SETTINGS = frozenset(
-    {"penalty", "lam", "gamma", "epsilon", "budget", "max_features", "ridge", "scad_a", "adaptive"}
-)
-_PER_FEATURE = ("penalty_factor", "lower", "upper")
+_SCALARS = [setting for setting in SETTINGS.values() if not setting.vector]
+# Changing only these, and no parameter of the loss, leaves the sample and the limits as they are.
+_LIGHT = frozenset(setting.name for setting in _SCALARS) - {"loss", "intercept", "standardize", "big_m"}
 # Where rounding could move an objective by more than this share, its scores are summed exactly.
 _OBJECTIVE_ERROR = 2e-10
 
+Function = TypeVar("Function", Loss, Penalty)
+
+
+@lru_cache(maxsize=256)
+def _instance(function: type, *values: Any) -> Any:
+    """Equal losses and penalties are one object, so that what it derives is derived once."""
+    return function(*values)
+
+
+def _penalties_that(capability: str) -> list[str]:
+    return [name for name in PENALTIES if getattr(penalty_type(name), capability)]
+
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Problem:
+class Problem(Fields):
     """The data and everything that defines the optimum. docs/python.md describes each field.
 
     After construction `X` is a float matrix, and `weight`, `penalty_factor`, `lower` and `upper` are
     full float vectors. `X` is not copied when it already is one, so leave it unchanged.
     """
 
-    X: Any
-    y: Any
-    loss: str = "auto"
-    penalty: str = "l0l1"
-    lam: float | None = None
-    gamma: float = 0.01
-    epsilon: float = 0.01
-    _: KW_ONLY
-    big_m: float | None = None
-    budget: float | None = None
-    weight: Any = None
-    penalty_factor: Any = None
-    lower: Any = None
-    upper: Any = None
-    max_features: int | None = None
-    ridge: float = 0.0
-    intercept: bool = True
-    standardize: bool = False
-    quantile: float = 0.5
-    scad_a: float = 3.7
-    breakpoints: Any = None
-    slopes: Any = None
-    adaptive: bool = False
-    pilot_lambda: float = 0.01
-    feature_names: Sequence[str] = ()
-    obs_names: Sequence[str] = ()
-    # Sets and parameters for a user's own template, by name: a set is a list of members, a scalar is its
-    # value, and an indexed parameter is a dict. Members of OBS and FEATURES are their names, as text.
-    extra: Mapping[str, Any] = field(default_factory=dict)
-
     def __post_init__(self) -> None:
-        names = self.feature_names if len(self.feature_names) else getattr(self.X, "columns", ())
-        X = checks.matrix(self.X, names)
-        n, p = X.shape
-        names = checks.names("feature_names", names, p, "x")
-        y = checks.response(self.y, n)
-        weight = checks.weights(self.weight, n)
-        loss = choose("loss", self.loss, ("auto", *LOSSES))
-        if loss == "auto":
-            loss = "hinge" if str(self.penalty).lower() == "supnorm" else guess_loss(y[weight > 0])
-        self._set(
-            X=X,
-            y=y,
-            loss=loss,
-            weight=weight,
-            feature_names=names,
-            obs_names=checks.names("obs_names", self.obs_names, n, ""),
-            penalty_factor=checks.factors(self.penalty_factor, names),
-            lower=checks.per_feature("lower", self.lower, names, -np.inf),
-            upper=checks.per_feature("upper", self.upper, names, np.inf),
-            intercept=checks.flag("intercept", self.intercept),
-            standardize=checks.flag("standardize", self.standardize),
-            quantile=checks.number("quantile", self.quantile, above=0, below=1),
-            pilot_lambda=checks.number("pilot_lambda", self.pilot_lambda, above=0),
-            big_m=None if self.big_m is None else checks.number("big_m", self.big_m, above=0),
-        )
-        self._set(_memo={})
-        checks.ordered(self.lower, self.upper, names)
-        self._check_settings()
+        self._set(_memo={}, _rows=matching.row_labels(X=self.X, y=self.y, weight=self.weight))
+        self._check_data()
+        for setting in _SCALARS:
+            if (value := getattr(self, setting.name)) is not setting.default:
+                self.__dict__[setting.name] = setting.checked(value)
+        if self.loss == SETTINGS["loss"].default:
+            classes = penalty_type(self.penalty).needs_classes
+            self._set(loss=guess_loss(self.y[self.weight > 0], classes))
+        self._check_combination()
 
     def _set(self, **values: Any) -> None:
         self.__dict__.update(values)
 
-    def _check_settings(self) -> None:
-        penalty = choose("penalty", self.penalty, penalties.PENALTIES)
+    def _check_data(self) -> None:
+        X, own = self.X, matching.column_names(self.X)
+        names = self.feature_names if len(self.feature_names) else own
+        if own and sorted(own) == sorted(map(str, names)):
+            X = matching.in_order(X, list(map(str, names)))
+        X = checks.matrix(X, names)
+        n, p = X.shape
+        names = checks.names("feature_names", names, p, "x")
         self._set(
-            penalty=penalty,
-            lam=None if self.lam is None else checks.number("lam", self.lam, least=0),
-            budget=None if self.budget is None else checks.number("budget", self.budget, least=0),
-            gamma=checks.number("gamma", self.gamma, least=0, most=1),
-            epsilon=checks.number("epsilon", self.epsilon, least=0),
-            ridge=checks.number("ridge", self.ridge, least=0),
-            scad_a=checks.number("scad_a", self.scad_a, above=2),
-            adaptive=checks.flag("adaptive", self.adaptive),
-            max_features=checks.count("max_features", self.max_features),
+            X=X,
+            y=checks.response(self.y, n),
+            weight=checks.weights(self.weight, n),
+            feature_names=names,
+            obs_names=checks.names("obs_names", self.obs_names, n, ""),
         )
-        if penalty == "piecewise":
-            breakpoints, slopes = checks.pieces(self.breakpoints, self.slopes)
-            self._set(breakpoints=breakpoints, slopes=slopes)
-        self._check_combination()
+        for name in PER_FEATURE:
+            self.__dict__[name] = checks.per_feature(name, getattr(self, name), names, SETTINGS[name].filler)
+        checks.nonnegative("penalty_factor", self.penalty_factor)
+        checks.ordered(self.lower, self.upper, names)
+
+    def _made(self, function: type[Function]) -> Function:
+        given = [self.lam or 0.0 if name == "lam" else getattr(self, name) for name in parameters(function)]
+        return _instance(
+            function, *[tuple(each.tolist()) if type(each) is np.ndarray else each for each in given]
+        )
+
+    @cached_property
+    def loss_function(self) -> Loss:
+        loss = self._made(loss_type(self.loss))
+        if (chosen := loss.for_classes(self.scores) if self.multiclass else loss) is None:
+            raise InputError(f"The {self.loss} loss takes two classes; hinge takes more.", "loss")
+        return chosen
+
+    @cached_property
+    def penalty_function(self) -> Penalty:
+        return self._made(penalty_type(self.penalty))
 
     def _check_combination(self) -> None:
+        loss, penalty = self.loss_function, self.penalty_function
         if self.lam is not None and self.budget is not None:
             raise InputError("Give lambda or budget, not both.", "budget")
-        if self.penalty == "scad" and self.budget is not None:
-            raise InputError("SCAD holds lambda inside it, so it has no budget form. Give lambda.", "budget")
-        if self.loss == "dwd" and (self.penalty != "l2" or self.multiclass):
-            raise InputError("The dwd loss takes two classes and the l2 penalty; hinge takes more.", "loss")
-        if self.multiclass and self.penalty not in penalties.MULTICLASS_PENALTIES:
-            choices = ", ".join(penalties.MULTICLASS_PENALTIES)
+        if self.budget is not None and penalty.holds_lambda:
+            message = f"The {self.penalty} penalty holds lambda inside it, so it has no budget form."
+            raise InputError(f"{message} Give lambda.", "budget")
+        if loss.kind is Kind.SMOOTH and not penalty.square:
+            raise InputError(f"The {self.loss} loss takes only the l2 penalty; hinge takes more.", "loss")
+        if self.multiclass and not penalty.takes_classes:
+            choices = ", ".join(_penalties_that("takes_classes"))
             raise InputError(f"With three or more classes the penalty is one of: {choices}.", "penalty")
-        if self.penalty == "supnorm" and not self.multiclass:
+        if penalty.needs_classes and not self.multiclass:
             raise InputError(
-                "The supnorm penalty needs the hinge loss and three or more classes. "
+                f"The {self.penalty} penalty needs the hinge loss and three or more classes. "
                 "With one coefficient a feature, use l1, which is the same thing.",
                 "penalty",
             )
-        if self.adaptive and self.penalty not in ("l1", "supnorm"):
-            raise InputError("adaptive works with the l1 and supnorm penalties.", "adaptive")
+        if self.adaptive and not penalty.linear:
+            choices = " and ".join(_penalties_that("linear"))
+            raise InputError(f"adaptive works with the {choices} penalties.", "adaptive")
 
     def __repr__(self) -> str:
         n, p = self.X.shape
         return f"Problem({n} × {p}, loss={self.loss!r}, penalty={self.penalty!r}, lam={self.lam})"
 
     def replace(self, **changes: Any) -> Self:
-        """A copy with some fields changed."""
-        if not _SETTINGS.issuperset(changes):
-            return dataclasses.replace(self, **changes)
-        twin = self._twin(**changes)
-        twin._check_settings()
-        return twin
+        """A copy with some fields changed. A data frame as `X` brings its names, which the limits follow."""
+        if _LIGHT.issuperset(changes) and changes.keys().isdisjoint(parameters(type(self.loss_function))):
+            twin = self._twin(**{name: SETTINGS[name].checked(value) for name, value in changes.items()})
+            del twin.__dict__["penalty_function"]
+            twin._check_combination()
+            return twin
+        if (names := matching.column_names(changes.get("X"))) and "feature_names" not in changes:
+            for name in set(PER_FEATURE) - changes.keys():
+                changes[name] = matching.carried(name, getattr(self, name), self.feature_names, names)
+            changes["feature_names"] = names
+        rows: Any = self.__dict__["_rows"] if not changes.keys() >= {"X", "y"} else None
+        for name in changes.keys() & {"X", "y", "weight"} if rows is not None else ():
+            matching.row_labels(**{"the problem": rows.to_series(), name: changes[name]})
+        changed = dataclasses.replace(self, **changes)
+        changed._set(**({} if rows is None else {"_rows": rows}))
+        return changed
 
     def at(self, lam: float) -> Self:
         """The penalised form at this λ. Quicker than `replace`, for paths."""
-        return self._twin(lam=checks.number("lam", lam, least=0), budget=None)
+        twin = self._twin(lam=checks.number("lam", lam, "lambda", least=0), budget=None)
+        if self.penalty_function.holds_lambda:
+            twin._set(penalty_function=twin._made(type(self.penalty_function)))
+        return twin
 
     def _twin(self, **changes: Any) -> Self:
         twin = object.__new__(type(self))
@@ -158,18 +156,29 @@ class Problem:
 
     def subset(self, rows: Any = slice(None), columns: Any = slice(None)) -> Self:
         """The same problem on some rows and columns, each given as NumPy indexes them."""
+        names = np.array(self.feature_names, dtype=object)[columns]
         return self.replace(
             X=self.X[rows][:, columns],
             y=self.y[rows],
             weight=self.weight[rows],
             obs_names=np.array(self.obs_names, dtype=object)[rows],
-            feature_names=np.array(self.feature_names, dtype=object)[columns],
-            **{name: getattr(self, name)[columns] for name in _PER_FEATURE},
+            feature_names=Numbered(names) if isinstance(self.feature_names, Numbered) else names,
+            **{name: getattr(self, name)[columns] for name in PER_FEATURE},
         )
+
+    def adapted(self, sizes: Floats) -> Self:
+        """What `adaptive` stands for, given each feature's size in the first fit."""
+        result = self.replace(adaptive=False, penalty_factor=self.penalty_factor / sizes)
+        result._set(_as_given={"adaptive": True, "penalty_factor": self.penalty_factor})
+        return result
+
+    def settings(self) -> dict[str, Any]:
+        """Every setting, as the user gave it before any first fit."""
+        return {name: getattr(self, name) for name in SETTINGS} | self.__dict__.get("_as_given", {})
 
     @cached_property
     def sample(self) -> Sample:
-        labelled = self.loss in CLASSIFICATION_LOSSES
+        labelled = loss_type(self.loss).labelled
         return make_sample(self.X, self.y, self.weight, labelled, self.standardize, self.intercept)
 
     @property
@@ -188,16 +197,7 @@ class Problem:
 
     @property
     def convex(self) -> bool:
-        if self.max_features is not None or self.penalty == "scad":
-            return False
-        if self.penalty == "piecewise":
-            return bool((np.diff(self.slopes) >= 0).all())
-        return self.penalty == "l2" or self.l1_share == 1
-
-    @property
-    def l1_share(self) -> float:
-        """γ as the penalty's name fixes it, for the penalties that are cases of l0l1."""
-        return {"l0": 0.0, "l1": 1.0, "supnorm": 1.0}.get(self.penalty, self.gamma)
+        return self.max_features is None and self.penalty_function.convex
 
     @property
     def cap(self) -> int:
@@ -217,34 +217,17 @@ class Problem:
         """Whether the user limits any coefficient."""
         return bool(np.isfinite(self.box).any())
 
-    def penalty_values(self, size: Floats) -> Floats:
-        """The penalty at each magnitude, before factors and (SCAD apart) before λ."""
-        if self.penalty == "l2":
-            return size * size
-        if self.penalty == "scad":
-            return penalties.scad(size, self.lam or 0.0, self.scad_a)
-        if self.penalty == "piecewise":
-            return penalties.piecewise(size, self.breakpoints, self.slopes)
-        return penalties.l0l1(size, self.l1_share, self.epsilon)
-
     @property
     def loss_slopes(self) -> tuple[Floats, Floats]:
         """(up, down): a kinked loss costs up·e for e > 0 and down·e for e < 0, where e = score − target.
 
         With several classes there is one entry for each (class, row), and every target is −1.
         """
-        share, y = self.sample.share, self.sample.y
-        if self.multiclass:
-            up = (share * (y != np.arange(self.scores)[:, None])).ravel()
-            return up, np.zeros(len(up))
-        if self.loss == "hinge":
-            return share * (y < 0), -share * (y > 0)
-        if self.loss == "quantile":
-            return share * (1.0 - self.quantile), -share * self.quantile
-        return share, -share
+        up, down = self.loss_function.slopes(self.sample.y)
+        return (self.sample.share * up).ravel(), (self.sample.share * down).ravel()
 
     def row_losses(self, errors: Floats) -> Floats:
-        return losses_at(self.loss, self.sample.y, errors, self.quantile)
+        return self.loss_function.values(self.sample.y, errors)
 
     def exact_errors(self, coef: Floats, intercept: float | Floats) -> Floats:
         """Each score less its target, right to the last digit."""
@@ -260,20 +243,18 @@ class Problem:
         size = np.abs(coef) @ (self.column_sizes if sizes is None else sizes) + abs(intercept)
         terms = np.count_nonzero(coef) + 2
         noise = terms * accuracy.UNIT_ROUNDOFF * float(size.sum() if coef.ndim == 2 else size)
-        return noise * (2 * loss**0.5 + noise) if self.loss == "squared" else noise
+        return noise * (2 * loss**0.5 + noise) if self.loss_function.degree == 2 else noise
 
     def evaluate(self, coef: Floats, intercept: float | Floats) -> tuple[float, float, float]:
         """(objective, mean loss, Σ factor × penalty) of coefficients in the user's units, to nine digits."""
-        sample = self.sample
+        sample, function = self.sample, self.penalty_function
         used = (np.abs(coef).sum(axis=0) if coef.ndim == 2 else coef).nonzero()[0]
         sparse = 8 * len(used) < coef.shape[-1]  # otherwise picking the columns costs more than it saves
         scores = (sample.X[:, used] @ coef[..., used].T if sparse else sample.X @ coef.T) + intercept
-        loss = float(sample.share @ self.row_losses(scores - targets(sample.y, scores)))
+        loss = float(sample.share @ self.loss_function.at(sample.y, scores))
         w = (coef * sample.scale if self.standardize else coef).take(used, -1)
-        penalty = float(
-            self.penalty_factor[used] @ self.penalty_values(penalties.magnitudes(self.penalty, w))
-        )
-        multiplier = 1.0 if self.penalty == "scad" else self.lam or 0.0
+        penalty = float(self.penalty_factor[used] @ function.values(function.magnitudes(w)))
+        multiplier = 1.0 if function.holds_lambda else self.lam or 0.0
         rest = multiplier * penalty + (self.ridge * float(np.vdot(w, w)) if self.ridge else 0.0)
         if _OBJECTIVE_ERROR * (loss + rest) < self.loss_error(coef, intercept, loss) < np.inf:
             loss = float(sample.share @ self.row_losses(self.exact_errors(coef, intercept)))
@@ -306,7 +287,7 @@ class Problem:
 
     @property
     def response_scale(self) -> float:
-        return self.loss_scale**0.5 if self.loss == "squared" else self.loss_scale
+        return self.loss_scale ** (1 / self.loss_function.degree)
 
     @cached_property
     def loss_scale(self) -> float:
@@ -315,4 +296,4 @@ class Problem:
         if sample.classes is not None:
             return 1.0
         constant = np.full(len(sample.y), sample.mean_response if self.intercept else 0.0)
-        return float(sample.share @ loss_values(self.loss, sample.y, constant, self.quantile)) or 1.0
+        return float(sample.share @ self.loss_function.at(sample.y, constant)) or 1.0

@@ -31,7 +31,7 @@ def _takes_native(
 
 
 def _best_local(problem: Problem, control: Control) -> Candidate | None:
-    """The better of the local SCAD methods, so that an unfinished proof is never worse than they are."""
+    """The better of the local methods, so that an unfinished proof is never worse than they are."""
     methods = [method for method in ("local", "lqa") if native.refusal(problem, method) is None]
     found = [native.engine(problem, method).solve(problem, control) for method in methods]
     best = min(found, key=lambda candidate: verify(problem, candidate, control).objective, default=None)
@@ -88,7 +88,9 @@ class Route:
                 problem, control, start, f"{self._solver} cannot resolve these numbers: {reason}."
             )
             return candidate, verify(problem, candidate, control)
-        start = _best_local(problem, control) if problem.penalty == "scad" and not self._template else None
+        start = (
+            _best_local(problem, control) if problem.penalty_function.curved and not self._template else None
+        )
         stopped = start is not None and start.stop == "interrupted"
         candidate = start if start and stopped else self._through_templates(problem, control, start)
         solution = verify(problem, candidate, control)

@@ -33,9 +33,9 @@ class Sample(NamedTuple):
         return (self.X - self.center) / self.scale
 
 
-def guess_loss(y: np.ndarray) -> str:
-    """Hinge for text, two distinct values, or class codes; squared for other numbers."""
-    if y.dtype.kind not in "iuf":
+def guess_loss(y: np.ndarray, classes: bool) -> str:
+    """Hinge for what must be `classes`, text, two distinct values, or class codes; otherwise squared."""
+    if classes or y.dtype.kind not in "iuf":
         return "hinge"
     levels = np.unique(y)
     few = len(levels) <= min(_MOST_CODES, len(y) // _ROWS_A_CODE)

@@ -6,10 +6,11 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
+from plmodels import matching
 from plmodels.aliases import Floats
 from plmodels.conditioning import fits_exactly
 from plmodels.control import Control
-from plmodels.errors import InputError, SolverError
+from plmodels.errors import SolverError
 from plmodels.problem import Problem
 
 Status = Literal["optimal", "optimal_within_m", "time_limit", "interrupted", "local", "infeasible"]
@@ -87,12 +88,13 @@ class Solution:
     def selected(self) -> list[str]:
         return list(compress(self.problem.feature_names, self.support))
 
-    def decision_function(self, X: Any) -> Floats:
-        """b + X·coef, for rows with the problem's columns in the problem's order."""
-        rows = np.asarray(X, dtype=float)
-        if rows.ndim != 2 or rows.shape[1] != self.coef.shape[-1]:
-            raise InputError(f"X must have {self.coef.shape[-1]} columns; its shape is {rows.shape}.")
+    def scores(self, rows: Floats) -> Floats:
+        """b + rows·coef, for a checked matrix of the problem's columns."""
         return rows @ self.coef.T + self.intercept
+
+    def decision_function(self, X: Any) -> Floats:
+        """Scores for a data frame, with columns matched by name, or a matrix of all features in order."""
+        return self.scores(matching.new_rows(X, self.problem.feature_names))
 
     def predict(self, X: Any) -> np.ndarray:
         return predict_labels(self.decision_function(X), self.problem.classes)

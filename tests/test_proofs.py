@@ -21,8 +21,9 @@ HONEST = ("proved", "unproved", "beyond doubles")
 
 
 def problem_of(case):
-    table = pd.read_csv(FOLDER / case["file"], dtype=str).map(float)
-    return Problem(table.iloc[:, :-1], table.iloc[:, -1], **case["problem"])
+    table = pd.read_csv(FOLDER / case["file"], dtype=str)
+    y = table.iloc[:, -1].map(lambda cell: cell if cell.isalpha() else float(cell))
+    return Problem(table.iloc[:, :-1].map(float), y, **case["problem"])
 
 
 @cache

@@ -13,6 +13,7 @@ import click
 
 from plmodels.cli.display import note
 from plmodels.control import DEFAULT_GAP, DEFAULT_TIME_LIMIT
+from plmodels.fields import SETTINGS, Form, Setting
 
 if TYPE_CHECKING:
     from plmodels.formats import Dataset
@@ -65,32 +66,19 @@ def _switch(flags: str, help: str) -> tuple[str, dict[str, Any]]:
     return flags, {"is_flag": True, "default": None, "help": help}
 
 
+def _described(setting: Setting) -> tuple[str, dict[str, Any]]:
+    flag, default = {"lam": "lambda"}.get(setting.name, setting.name).replace("_", "-"), setting.default
+    help = setting.meaning + (f" One of: {', '.join(setting.choices)}." if setting.choices else "")
+    help += f"  [default: {'yes' if default is True else default}]" if default else ""
+    if setting.form is Form.FLAG:
+        return _switch(f"--{flag}/--no-{flag}", help)
+    kinds = {Form.WORD: (str, "NAME"), Form.NUMBER: (float, "X"), Form.COUNT: (int, "N")}
+    kind, metavar = kinds.get(setting.form, (Numbers(), None))
+    return _option(f"--{flag}", kind, metavar, help)
+
+
 # Keyed by the keyword that `formats.load` or `Problem` takes. An option left out leaves the file's value.
-_PROBLEM: Options = {
-    "loss": _option(
-        "--loss", str, "NAME", "hinge, absolute, squared, quantile or dwd.  [default: by the response]"
-    ),
-    "penalty": _option(
-        "--penalty", str, "NAME", "l0l1, l0, l1, l2, scad, supnorm or piecewise.  [default: l0l1]"
-    ),
-    "lam": _option("--lambda", float, "X", "The weight of the penalty."),
-    "budget": _option("--budget", float, "X", "A cap on the penalty, in place of lambda."),
-    "gamma": _option("--gamma", float, "X", "The L1 share of l0l1, from 0 to 1.  [default: 0.01]"),
-    "epsilon": _option(
-        "--epsilon", float, "X", "The size at which a coefficient counts in full.  [default: 0.01]"
-    ),
-    "big_m": _option("--big-m", float, "X", "A bound on the size of every coefficient."),
-    "max_features": _option("--max-features", int, "N", "At most this many nonzero coefficients."),
-    "ridge": _option("--ridge", float, "X", "Add X times the sum of squared coefficients."),
-    "intercept": _switch("--intercept/--no-intercept", "Fit an unpenalised intercept.  [default: yes]"),
-    "standardize": _switch("--standardize/--no-standardize", "Penalise the columns at unit variance."),
-    "quantile": _option("--quantile", float, "X", "The level of the quantile loss.  [default: 0.5]"),
-    "scad_a": _option("--scad-a", float, "X", "SCAD's a, above 2.  [default: 3.7]"),
-    "breakpoints": _option("--breakpoints", Numbers(), None, "Where the piecewise penalty bends."),
-    "slopes": _option("--slopes", Numbers(), None, "Its slopes: one more than breakpoints."),
-    "adaptive": _switch("--adaptive/--no-adaptive", "Take penalty factors from a first L2 fit."),
-    "pilot_lambda": _option("--pilot-lambda", float, "X", "The lambda of that fit.  [default: 0.01]"),
-}
+_PROBLEM: Options = {name: _described(setting) for name, setting in SETTINGS.items() if not setting.vector}
 _LAYOUT: Options = {
     "drop_missing": _switch("--drop-missing", "Leave out the rows that have a missing value."),
     "decimal": _option("--decimal", click.Choice([".", ","]), None, "The decimal mark, where it is unclear."),
@@ -125,7 +113,7 @@ _SOLVER: Options = {
         "--formulation",
         str,
         "NAME",
-        "3p-binary, p-binary or tight; for piecewise, incremental, multiple-choice or logarithmic.",
+        "For l0l1, 3p-binary, p-binary or tight; else incremental, multiple-choice or logarithmic.",
     ),
     "method": _option("--method", str, "NAME", "exact, or with no proof local or lqa.  [default: exact]"),
     "time_limit": _option(

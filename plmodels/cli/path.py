@@ -18,7 +18,7 @@ from plmodels.cli.options import (
     problem_options,
     solver_options,
 )
-from plmodels.errors import SolverError
+from plmodels.errors import SolverError, listing
 
 if TYPE_CHECKING:
     from plmodels.solution import Solution
@@ -55,8 +55,7 @@ def _changes(solutions: Sequence[Solution]) -> Iterator[tuple[list[str], list[st
 
 
 def _brief(sign: str, names: list[str]) -> list[str]:
-    hidden = [f"{sign}({len(names) - _MOST_NAMES} more)"] if len(names) > _MOST_NAMES else []
-    return [sign + name for name in names[:_MOST_NAMES]] + hidden
+    return [listing([sign + name for name in names], _MOST_NAMES, " ")] if names else []
 
 
 def _print_path(solutions: Sequence[Solution], as_json: bool) -> None:

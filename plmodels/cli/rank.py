@@ -7,12 +7,10 @@ import click
 
 from plmodels.cli.display import print_json, print_table
 from plmodels.cli.options import Source, json_option, output_option, plot_option, problem_options
+from plmodels.fields import SETTINGS
 
 # A ranking fits nothing, so the options that define a fit mean nothing to it.
-_FIT_OPTIONS = (
-    *("penalty", "lam", "budget", "gamma", "epsilon", "big_m", "max_features", "ridge", "intercept"),
-    *("standardize", "quantile", "scad_a", "breakpoints", "slopes", "adaptive", "pilot_lambda", "template"),
-)
+_FIT_OPTIONS = (*(SETTINGS.keys() - {"loss"}), "template")
 
 
 @click.command("rank")

@@ -30,8 +30,7 @@ def describe(problem: Problem, response: str | None) -> str:
     """One line that says what is solved."""
     rows, features = problem.X.shape
     settings = {"lambda": problem.lam, "budget": problem.budget, "max features": problem.max_features}
-    if problem.penalty == "l0l1":
-        settings["gamma"] = problem.gamma
+    settings["gamma"] = getattr(problem.penalty_function, "gamma", None)
     parts = [f"{rows} rows", f"{features} features", *([f"response {response!r}"] if response else [])]
     parts += [f"{problem.loss} loss", f"{problem.penalty} penalty"]
     parts += [f"{name} {cell(value)}" for name, value in settings.items() if value is not None]

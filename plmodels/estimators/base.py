@@ -1,52 +1,76 @@
 """What the estimators share: from scikit-learn's inputs to a Problem, and from a Solution to attributes."""
 
 import warnings
-from typing import Any
+from collections.abc import Callable
+from inspect import Parameter, Signature
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
-from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
+from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, is_classifier
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import Tags, compute_class_weight
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from plmodels import checks
+from plmodels import checks, matching
 from plmodels.aliases import Floats
-from plmodels.errors import choose
-from plmodels.losses import CLASSIFICATION_LOSSES, LOSSES
+from plmodels.errors import InputError, choose
+from plmodels.fields import SETTINGS, parameters
+from plmodels.losses import LOSSES, loss_type
 from plmodels.problem import Problem
 from plmodels.solution import Solution, predict_labels
 
-# The parameters that are fields of Problem under the same name. Not every estimator has them all.
-_PROBLEM_FIELDS = (
-    "penalty",
-    "lam",
-    "gamma",
-    "epsilon",
-    "penalty_factor",
-    "lower",
-    "upper",
-    "max_features",
-    "ridge",
-    "standardize",
-    "quantile",
-    "scad_a",
-    "breakpoints",
-    "slopes",
-    "adaptive",
-)
+_SPELLING = {"intercept": "fit_intercept"}  # as scikit-learn has it
+Estimator = TypeVar("Estimator", bound="SparseModel")
+
+
+def _losses(labelled: bool) -> tuple[str, ...]:
+    return tuple(name for name in LOSSES if loss_type(name).labelled == labelled)
+
+
+def with_parameters(
+    *, without: tuple[str, ...] = (), **own: Any
+) -> Callable[[type[Estimator]], type[Estimator]]:
+    """Give an estimator its constructor: `Problem`'s settings, then its own parameters or other defaults."""
+
+    def decorate(estimator: type[Estimator]) -> type[Estimator]:
+        used = {name for loss in estimator._losses for name in parameters(loss_type(loss))}
+        unused = {name for loss in LOSSES for name in parameters(loss_type(loss))} - used
+        names = [name for name in SETTINGS if name not in (*unused, *without, "weight")]
+        defaults = {_SPELLING.get(name, name): SETTINGS[name].default for name in names} | own
+        first = [Parameter("self", Parameter.POSITIONAL_OR_KEYWORD)]
+        if "lam" in defaults:
+            first.append(Parameter("lam", Parameter.POSITIONAL_OR_KEYWORD, default=defaults.pop("lam")))
+        rest = [Parameter(name, Parameter.KEYWORD_ONLY, default=value) for name, value in defaults.items()]
+        signature = Signature(first + rest)
+
+        def __init__(self: Any, *values: Any, **named: Any) -> None:
+            given = signature.bind(self, *values, **named)
+            given.apply_defaults()
+            del given.arguments["self"]
+            vars(self).update(given.arguments)  # unchanged, as scikit-learn requires
+
+        __init__.__signature__ = signature  # type: ignore[attr-defined]
+        estimator.__init__ = __init__  # type: ignore[method-assign]
+        return estimator
+
+    return decorate
+
+
+def _refuse_masks(**parts: Any) -> None:
+    """scikit-learn's checks would drop them."""
+    for name, part in parts.items():
+        if checks.is_masked(part):
+            raise InputError(f"{name} has masked values. Fill them in, or leave those rows out.", name)
 
 
 class SparseModel(BaseEstimator):
     _losses: tuple[str, ...]
     loss: str
-    fit_intercept: bool
 
-    def _keep(self, arguments: dict[str, Any]) -> None:
-        """Store the constructor's arguments unchanged, as scikit-learn requires."""
-        for name, value in arguments.items():
-            if name != "self":
-                setattr(self, name, value)
+    if TYPE_CHECKING:
+
+        def __init__(self, lam: float | None = None, **parameters: Any) -> None: ...
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -57,16 +81,21 @@ class SparseModel(BaseEstimator):
         return sample_weight
 
     def _problem(self, X: Any, y: Any, sample_weight: Any, fewest_rows: int = 1) -> Problem:
+        _refuse_masks(X=X, y=y, sample_weight=sample_weight)
+        matching.row_labels(X=X, y=y, sample_weight=sample_weight)
         X, y = validate_data(self, X, y, accept_sparse="csr", dtype=float, ensure_min_samples=fewest_rows)
-        return Problem(
-            X,
-            y,
-            choose("loss", self.loss, self._losses),
-            weight=self._weights(y, None if sample_weight is None else np.asarray(sample_weight)),
-            intercept=self.fit_intercept,
-            feature_names=getattr(self, "feature_names_in_", ()),
-            **{name: value for name, value in vars(self).items() if name in _PROBLEM_FIELDS},
-        )
+        own = vars(self)
+        settings = {name: own[key] for name in SETTINGS if (key := _SPELLING.get(name, name)) in own}
+        settings["loss"] = choose("loss", self.loss, self._losses)
+        weight = self._weights(y, None if sample_weight is None else np.asarray(sample_weight))
+        return Problem(X, y, weight=weight, feature_names=getattr(self, "feature_names_in_", ()), **settings)
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """The accuracy of a classifier, or a regressor's R²."""
+        _refuse_masks(y=y, sample_weight=sample_weight)
+        matching.row_labels(X=X, y=y, sample_weight=sample_weight)
+        mixin = ClassifierMixin if is_classifier(self) else RegressorMixin
+        return mixin.score(self, X, y, sample_weight)
 
     def _adopt(self, solution: Solution, coef: Floats, remedy: str) -> None:
         self.coef_, self.intercept_ = coef, solution.intercept
@@ -81,19 +110,24 @@ class SparseModel(BaseEstimator):
 
     def _scores(self, X: Any) -> Floats:
         check_is_fitted(self)
+        _refuse_masks(X=X)
+        if hasattr(self, "feature_names_in_"):
+            X = matching.in_order(X, self.feature_names_in_.tolist())
         X = validate_data(self, X, accept_sparse="csr", dtype=float, reset=False)
         return X @ self.coef_.T + self.intercept_
 
 
 class Regressor(RegressorMixin, SparseModel):
-    _losses = tuple(loss for loss in LOSSES if loss not in CLASSIFICATION_LOSSES)
+    _losses = _losses(labelled=False)
+    score = SparseModel.score
 
     def predict(self, X: Any) -> Floats:
         return self._scores(X)
 
 
 class Classifier(ClassifierMixin, SparseModel):
-    _losses = CLASSIFICATION_LOSSES
+    _losses = _losses(labelled=True)
+    score = SparseModel.score
     class_weight: Any
 
     def _weights(self, y: np.ndarray, sample_weight: Any) -> Any:

@@ -1,6 +1,5 @@
 """Estimators that choose λ by cross-validation. docs/estimators.md describes parameters and attributes."""
 
-from collections.abc import Sequence
 from typing import Any, Self
 
 import numpy as np
@@ -8,24 +7,32 @@ from sklearn.model_selection import check_cv
 from sklearn.utils import check_random_state
 
 from plmodels.errors import InputError
-from plmodels.estimators.base import Classifier, Regressor, SparseModel
+from plmodels.estimators.base import Classifier, Regressor, SparseModel, with_parameters
 from plmodels.problem import Problem
 from plmodels.selection.grid import DEFAULT_COUNT
 from plmodels.selection.tuning import DEFAULT_FOLDS, tune
 
 # Less than the command's: an estimator is often fitted many times over.
 DEFAULT_EFFORT = 10.0
-_TUNE_OPTIONS = (
-    "lambdas",
-    "gammas",
-    "rule",
-    "standardize",
-    "screen",
-    "criterion",
-    "effort",
-    "solver",
-    "method",
-)
+_TUNE_OPTIONS = {
+    "lambdas": DEFAULT_COUNT,
+    "gammas": None,
+    "rule": "min",
+    "standardize": True,
+    "screen": None,
+    "criterion": "auto",
+    "effort": DEFAULT_EFFORT,
+    "solver": "auto",
+    "method": "exact",
+}
+_PARAMETERS: dict[str, Any] = {
+    "without": ("lam", "budget"),
+    **_TUNE_OPTIONS,
+    "cv": DEFAULT_FOLDS,
+    "scoring": "error",
+    "random_state": 0,
+    "n_jobs": None,
+}
 
 
 class _CrossValidated(SparseModel):
@@ -65,77 +72,11 @@ class _CrossValidated(SparseModel):
         return self
 
 
+@with_parameters(loss="squared", **_PARAMETERS)
 class SparseRegressorCV(Regressor, _CrossValidated):
     """`SparseRegressor` with λ, and optionally γ, chosen by cross-validation."""
 
-    def __init__(
-        self,
-        *,
-        loss: str = "squared",
-        penalty: str = "l0l1",
-        lambdas: int | Sequence[float] = DEFAULT_COUNT,
-        gammas: Sequence[float] | None = None,
-        gamma: float = 0.01,
-        epsilon: float = 0.01,
-        fit_intercept: bool = True,
-        standardize: bool = True,
-        max_features: int | None = None,
-        ridge: float = 0.0,
-        penalty_factor: Any = None,
-        lower: Any = None,
-        upper: Any = None,
-        quantile: float = 0.5,
-        scad_a: float = 3.7,
-        breakpoints: Any = None,
-        slopes: Any = None,
-        adaptive: bool = False,
-        solver: str = "auto",
-        method: str = "exact",
-        cv: Any = DEFAULT_FOLDS,
-        rule: str = "min",
-        scoring: str = "error",
-        screen: int | None = None,
-        criterion: str = "auto",
-        effort: float = DEFAULT_EFFORT,
-        random_state: Any = 0,
-        n_jobs: int | None = None,
-    ) -> None:
-        self._keep(locals())
 
-
+@with_parameters(loss="hinge", class_weight=None, **_PARAMETERS)
 class SparseSVCCV(Classifier, _CrossValidated):
     """`SparseSVC` with λ, and optionally γ, chosen by stratified cross-validation."""
-
-    def __init__(
-        self,
-        *,
-        loss: str = "hinge",
-        penalty: str = "l0l1",
-        lambdas: int | Sequence[float] = DEFAULT_COUNT,
-        gammas: Sequence[float] | None = None,
-        gamma: float = 0.01,
-        epsilon: float = 0.01,
-        fit_intercept: bool = True,
-        standardize: bool = True,
-        max_features: int | None = None,
-        ridge: float = 0.0,
-        penalty_factor: Any = None,
-        lower: Any = None,
-        upper: Any = None,
-        class_weight: Any = None,
-        scad_a: float = 3.7,
-        breakpoints: Any = None,
-        slopes: Any = None,
-        adaptive: bool = False,
-        solver: str = "auto",
-        method: str = "exact",
-        cv: Any = DEFAULT_FOLDS,
-        rule: str = "min",
-        scoring: str = "error",
-        screen: int | None = None,
-        criterion: str = "auto",
-        effort: float = DEFAULT_EFFORT,
-        random_state: Any = 0,
-        n_jobs: int | None = None,
-    ) -> None:
-        self._keep(locals())

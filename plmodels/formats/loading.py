@@ -10,7 +10,7 @@ import numpy as np
 
 from plmodels.aliases import FilePath
 from plmodels.errors import InputError, suggestion
-from plmodels.formats.dat import schema
+from plmodels.fields import PER_FEATURE
 from plmodels.formats.dat.file import DatFile
 from plmodels.formats.dat.schema import Declaration
 from plmodels.formats.tables.encoding import Encoding
@@ -33,7 +33,7 @@ def _from_dat(dat: DatFile, source: str, degree: int) -> tuple[Fields, Encoding]
     table = Table(source, fields["feature_names"], fields["X"])
     encoding = Encoding.learn(table, range(len(table.names)), (), degree, "y")
     if degree > 1:
-        for name in fields.keys() & schema.PER_FEATURE:  # by name, so that the powers get the defaults
+        for name in fields.keys() & set(PER_FEATURE):  # by name, so that the powers get the defaults
             fields[name] = dict(zip(table.names, fields[name], strict=True))
         fields.update(X=encoding.apply(table, encoding.features), feature_names=encoding.feature_names)
     return fields, encoding
@@ -54,7 +54,7 @@ def _layered(*layers: Mapping[str, Any]) -> Fields:
 
 def _coded_classes_note(problem: Problem) -> list[str]:
     """A few whole numbers may be classes or a quantity, and nothing in the file says which."""
-    if problem.y.dtype.kind != "i" or problem.penalty == "supnorm":
+    if problem.y.dtype.kind != "i" or problem.penalty_function.needs_classes:
         return []
     if problem.multiclass:
         return [f"The response's {problem.scores} values are taken as classes. If not, pass --loss squared."]

@@ -12,17 +12,18 @@ from typing import Any
 
 import numpy as np
 
-from plmodels import checks
+from plmodels import checks, matching
 from plmodels.aliases import FilePath, Floats
 from plmodels.errors import InputError, SolverError
+from plmodels.fields import SETTINGS, Form
 from plmodels.formats.atomic import replacing
 from plmodels.formats.new_rows import read_rows
 from plmodels.formats.tables.encoding import Encoding
+from plmodels.problem import Problem
 from plmodels.solution import Solution, predict_labels
 
 FORMAT, VERSION = "plmodels-model", 1
 _LARGEST_FILE = 1 << 28
-_SETTINGS = ("loss", "penalty", "gamma", "epsilon", "budget", "max_features", "ridge", "standardize")
 _FIT = ("status", "objective", "bound", "gap", "solver")
 
 
@@ -36,15 +37,15 @@ class Model:
     classes: np.ndarray | None
     encoding: Encoding = field(repr=False)
     about: dict[str, Any] = field(repr=False)  # how it was fitted; no prediction depends on this
+    numbered: bool = field(default=False, repr=False)  # it was fitted on columns that had no names
 
     def _selected_columns(self, X: Any) -> Floats:
-        if hasattr(X, "columns") and not all(isinstance(name, int) for name in X.columns):
-            return read_rows(X, self.encoding, features=self.features).X
         names = self.encoding.feature_names
-        rows = checks.matrix(X, names)
-        if rows.shape[1] != len(names):
-            raise InputError(f"X has {rows.shape[1]} columns; the model was fitted on {len(names)}.")
-        return rows[:, self.encoding.positions(self.features)]
+        if self.numbered:
+            names = checks.Numbered(names)
+        if matching.goes_by_name(X, names):  # only the columns behind the selected features are needed
+            return read_rows(X, self.encoding, features=self.features).X
+        return matching.new_rows(X, names)[:, self.encoding.positions(self.features)]
 
     def scores(self, selected: Floats) -> Floats:
         """intercept + coef·x, for a matrix of just the model's `features`."""
@@ -58,6 +59,19 @@ class Model:
         return predict_labels(self.decision_function(X), self.classes)
 
 
+def _settings(problem: Problem) -> dict[str, Any]:
+    """All but the rows' weights. Of a value for each feature, only those that are not the usual one."""
+    about = {}
+    for name, value in problem.settings().items():
+        setting = SETTINGS[name]
+        if setting.form is Form.PER_FEATURE:
+            pairs = zip(problem.feature_names, value.tolist(), strict=True)
+            about[name] = {feature: each for feature, each in pairs if each != setting.filler}
+        elif not setting.vector:
+            about["lambda" if name == "lam" else name] = np.asarray(value).tolist()
+    return about
+
+
 def save_model(
     path: FilePath, solution: Solution, encoding: Encoding | None = None, tuning: dict[str, Any] | None = None
 ) -> None:
@@ -68,9 +82,6 @@ def save_model(
     classes = problem.classes
     if classes is not None and classes.dtype.kind == "S":
         classes = classes.astype(str)
-    about = {name: getattr(problem, name) for name in _SETTINGS} | {"lambda": problem.lam}
-    if problem.loss == "quantile":
-        about["quantile"] = problem.quantile
     document = {
         "format": FORMAT,
         "version": VERSION,
@@ -80,11 +91,12 @@ def save_model(
         "intercept": np.asarray(solution.intercept).tolist(),
         "about": {
             "plmodels": metadata.version("plmodels"),
-            **about,
+            **_settings(problem),
             **{name: figures[name] for name in _FIT},
             "tuning": tuning,
         },
         "encoding": (encoding or Encoding.plain(problem.feature_names)).to_dict(),
+        "numbered": encoding is None and isinstance(problem.feature_names, checks.Numbered),
     }
     with replacing(path) as draft:
         draft.write_text(json.dumps(document, indent=1, allow_nan=False) + "\n", encoding="utf-8")
@@ -107,7 +119,15 @@ def _model(document: dict[str, Any]) -> Model:
     per_class = (len(classes),) if classes is not None and len(classes) > 2 else ()
     coef = _numbers(document, "coef", (*per_class, len(features)))
     intercept = _numbers(document, "intercept", per_class)
-    return Model(features, coef, intercept, classes, encoding, document.get("about", {}))
+    return Model(
+        features,
+        coef,
+        intercept,
+        classes,
+        encoding,
+        document.get("about", {}),
+        document.get("numbered") is True,
+    )
 
 
 def load_model(path: FilePath) -> Model:

@@ -9,10 +9,13 @@ from typing import Protocol
 import numpy as np
 
 from plmodels.control import Control
+from plmodels.losses import Kind
+from plmodels.native.relaxations import REGISTRY
+from plmodels.penalties.concave import Concave
 from plmodels.problem import Problem
 from plmodels.solution import Candidate
 
-_MOST_ATOMS = 2000
+_MOST_ATOMS = 2000  # each is priced for every feature, so more would cost more than HiGHS does
 
 
 class Engine(Protocol):
@@ -23,21 +26,33 @@ class Engine(Protocol):
 def _atom_count(problem: Problem) -> int:
     """How many ± pairs of corners the penalty's unit ball has."""
     classes = problem.scores
-    rising = 1 if problem.penalty == "l1" else classes // 2
+    rising = 1 if problem.penalty_function.norm == 1 else classes // 2
     return comb(classes, rising) * comb(classes - rising, rising) // 2
 
 
+def _searchable(problem: Problem) -> bool:
+    """Whether the kernels can value the penalty, at any λ."""
+    penalty = problem.at(1.0).penalty_function
+    return penalty.concave and (isinstance(penalty, Concave) or getattr(penalty, "ramp", None) is not None)
+
+
 def _missing_feature(problem: Problem) -> str | None:
+    square, entry = problem.penalty_function.square, REGISTRY.get(problem.loss_function.kind)
+    takes_ridge = entry is not None and entry.takes_ridge
     if problem.budget is not None:
         return "the budget form"
-    if problem.penalty == "piecewise":
-        return "the piecewise penalty"
+    if not square and not _searchable(problem):
+        return f"the {problem.penalty} penalty"
     if problem.multiclass and problem.bounded:
         return "coefficient bounds with three or more classes"
-    if problem.penalty == "l2":
-        capped = problem.max_features is not None and problem.loss != "squared"
-        return f"max_features with the l2 penalty and the {problem.loss} loss" if capped else None
-    if problem.ridge and problem.loss != "squared":
+    if square:
+        capped = problem.max_features is not None and not takes_ridge
+        return (
+            f"max_features with the {problem.penalty} penalty and the {problem.loss} loss" if capped else None
+        )
+    if entry is None:
+        return f"the {problem.loss} loss"
+    if problem.ridge and not takes_ridge:
         return f"a ridge with the {problem.loss} loss"
     if problem.multiclass and _atom_count(problem) > _MOST_ATOMS:
         return "this many classes"
@@ -46,8 +61,12 @@ def _missing_feature(problem: Problem) -> str | None:
 
 def refusal(problem: Problem, method: str) -> str | None:
     """Why the engine cannot take the problem, or None if it can."""
-    if method == "lqa" and (problem.penalty != "scad" or problem.bounded or problem.max_features is not None):
-        return "The lqa method is for the scad penalty, with no bounds or max_features. Try the local method."
+    free = not (problem.bounded or problem.multiclass) and problem.max_features is None
+    if method == "lqa" and not (problem.penalty_function.curved and free):
+        return (
+            "The lqa method is for a curved penalty such as scad, with no bounds or max_features. "
+            "Try the local method."
+        )
     if missing := _missing_feature(problem):
         who = "The native solver" if method == "exact" else f"The {method} method"
         return f"{who} does not handle {missing}. The exact method does, on highs, cbc, glpk or auto."
@@ -79,16 +98,17 @@ def engine(problem: Problem, method: str) -> Engine:
     """An engine for a problem that `refusal` lets through."""
     if _infeasible(problem):
         return _Infeasible()
-    if problem.penalty == "l2" and (problem.loss != "squared" or (problem.convex and not problem.bounded)):
-        from plmodels.native.ridge import Ridge
+    square, squared = problem.penalty_function.square, problem.loss_function.kind is Kind.SQUARED
+    if square and (not squared or (problem.convex and not problem.bounded)):
+        from plmodels.native.ridge.engine import Ridge
 
         return Ridge(problem)
     if method == "lqa":
         from plmodels.native.lqa import LocalQuadratic
 
         return LocalQuadratic(problem)
-    from plmodels.native.exact import BranchAndBound
+    from plmodels.native.search.schedule import BranchAndBound
 
-    if problem.penalty == "l2":  # λ is part of the Gram matrix, so nothing carries over
+    if square:  # λ is part of the Gram matrix, so nothing carries over
         return _Afresh(partial(BranchAndBound, prove=method == "exact"))
     return BranchAndBound(problem, prove=method == "exact")

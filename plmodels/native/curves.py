@@ -1,6 +1,6 @@
 """Concave penalties of a magnitude m, and what lies below them on an interval.
 
-Every penalty that the engine knows, and every under-estimate of one, is a `Curve`:
+Most penalties, and every under-estimate of one, are a `Curve`:
 
     constant + tail·m + height·ramp(m)
 
@@ -17,6 +17,8 @@ from plmodels.native.jit import HUGE, inline, kernel
 
 # As the upper end of an interval of magnitudes: the feature must be zero.
 EXCLUDED = -1.0
+# Of its upper end: a narrower interval is too narrow for a difference quotient, and gets the tangent.
+NARROWEST = 1e-9
 # The rows of an array that holds one curve a column.
 CONSTANT, TAIL, HEIGHT, BEND, FLAT = range(5)
 
@@ -31,12 +33,12 @@ class Curve(NamedTuple):
 
 @inline
 def load(curves: np.ndarray, j: int) -> Curve:
-    return Curve(curves[0, j], curves[1, j], curves[2, j], curves[3, j], curves[4, j])
+    return Curve(curves[CONSTANT, j], curves[TAIL, j], curves[HEIGHT, j], curves[BEND, j], curves[FLAT, j])
 
 
 @inline
 def store(curves: np.ndarray, j: int, curve: Curve) -> None:
-    curves[0, j], curves[1, j], curves[2, j], curves[3, j], curves[4, j] = curve
+    curves[CONSTANT, j], curves[TAIL, j], curves[HEIGHT, j], curves[BEND, j], curves[FLAT, j] = curve
 
 
 @inline
@@ -78,6 +80,14 @@ def line(constant: float, rate: float) -> Curve:
     return Curve(constant, rate, 0.0, 0.0, 0.0)
 
 
+@inline
+def arch(start: float, chord: float, lift: float, low: float, high: float) -> Curve:
+    """The parabola through a chord's ends whose slopes there differ from the chord's by `lift`."""
+    if lift <= 0.0:
+        return line(start - chord * low, chord)
+    return Curve(start - (chord + lift) * low, chord - lift, lift * (low + high), low, high)
+
+
 @kernel
 def _below_everywhere(penalty: Curve, curvature: float) -> Curve:
     """The convex envelope of curvature·m² + penalty, less curvature·m²."""
@@ -108,10 +118,8 @@ def below(penalty: Curve, low: float, high: float, curvature: float) -> Curve:
     if high >= HUGE:
         return _below_everywhere(penalty, curvature)
     start, width = value(penalty, low), high - low
-    if width <= 1e-9 * high:  # too narrow for a difference quotient
+    if width <= NARROWEST * high:
         return line(start - slope(penalty, low) * low, slope(penalty, low))
     chord = (value(penalty, high) - start) / width
     lift = min(curvature * width, slope(penalty, low) - chord, chord - slope(penalty, high))
-    if lift <= 0.0:
-        return line(start - chord * low, chord)
-    return Curve(start - (chord + lift) * low, chord - lift, lift * (low + high), low, high)
+    return arch(start, chord, lift, low, high)

@@ -5,7 +5,8 @@ import os
 import sys
 import tempfile
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -13,8 +14,9 @@ from typing import Any
 import numba
 import numpy as np
 import platformdirs
+from llvmlite import ir
 from numba.core import event
-from numba.extending import register_jitable
+from numba.extending import intrinsic, register_jitable
 
 # Kernels never allocate, so they run without reference counts, which would cost more than a small pivot.
 OPTIONS: Any = {
@@ -44,9 +46,8 @@ def pasted(function: Callable[..., Any]) -> Any:
 
 @cache
 def _cache_folder() -> str:
-    """A writable folder named after all the kernels' source: Numba itself watches one file a function."""
-    sources = [file.read_bytes() for file in sorted(Path(__file__).parent.glob("*.py"))]
-    source = b"".join(text for text in sources if b"native.jit" in text)
+    """A writable folder named after all the engine's source: Numba itself watches one file a function."""
+    source = b"".join(file.read_bytes() for file in sorted(Path(__file__).parent.rglob("*.py")))
     base = Path(numba.config.CACHE_DIR or platformdirs.user_cache_dir("plmodels"))  # type: ignore[attr-defined]
     folder = base / hashlib.sha256(source).hexdigest()[:16]
     try:
@@ -83,14 +84,48 @@ compiler = _Compiler()
 event.register("numba:compile", compiler)
 
 
-def entry(function: Callable[..., Any]) -> Any:
-    """Compile and cache a kernel that Python calls. It releases the GIL."""
+@contextmanager
+def _caching() -> Iterator[dict[str, Any]]:
+    """The options under which Numba keeps what it compiles in our own folder."""
     config: Any = numba.config
     users_folder, config.CACHE_DIR = config.CACHE_DIR, _cache_folder()
     try:
-        return numba.njit(nogil=True, cache=bool(_cache_folder()), **OPTIONS)(function)
+        yield {"cache": bool(_cache_folder())}
     finally:
         config.CACHE_DIR = users_folder
+
+
+def entry(function: Callable[..., Any]) -> Any:
+    """Compile and cache a kernel that Python calls. It releases the GIL."""
+    with _caching() as options:
+        return numba.njit(nogil=True, **options, **OPTIONS)(function)
+
+
+@cache
+def _c_function(method: Callable[..., Any], fields: np.dtype) -> Any:
+    with _caching() as options:
+        signature = numba.float64(numba.from_dtype(fields), numba.float64)
+        return numba.cfunc(signature, error_model="numpy", **options)(method)
+
+
+def address_of(method: Callable[..., Any], fields: np.dtype) -> int:
+    """Compile method(self, x), for a `self` that is a record. Kernels `call` it without recompiling."""
+    return _c_function(method, fields).address
+
+
+def _call(typing: Any, method: Any, record: Any, x: Any) -> Any:
+    """In a kernel: call(the method's address, the record's address, x)."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        pointer = context.get_value_type(numba.types.voidptr)
+        function = ir.FunctionType(ir.DoubleType(), [pointer, ir.DoubleType()]).as_pointer()
+        values = [builder.inttoptr(arguments[1], pointer), arguments[2]]
+        return builder.call(builder.inttoptr(arguments[0], function), values)
+
+    return numba.float64(numba.int64, numba.int64, numba.float64), generate
+
+
+call: Any = intrinsic(_call)
 
 
 @cache

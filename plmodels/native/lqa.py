@@ -1,4 +1,4 @@
-"""SCAD by local quadratic approximation: a weighted ridge regression, again and again, from an L2 fit.
+"""A curved penalty by local quadratic approximation: repeated weighted ridge regressions, from an L2 fit.
 
 |r| ≈ r² / (2|r₀|) + |r₀| / 2  and  p(|w|) ≈ p(|w₀|) + p′(|w₀|) (w² − w₀²) / (2|w₀|).
 A coefficient that becomes tiny is dropped, and never returns.
@@ -6,19 +6,20 @@ A coefficient that becomes tiny is dropped, and never returns.
 
 import numpy as np
 
+from plmodels import shape
 from plmodels.aliases import Floats
 from plmodels.control import Control
-from plmodels.native.ridge import Ridge
-from plmodels.penalties import scad_slope
+from plmodels.losses import Kind
+from plmodels.native.ridge.engine import Ridge
 from plmodels.problem import Problem
 from plmodels.solution import Candidate, Stop
 
 # All in the engine's units.
-_DROPPED = 1e-4
-_SETTLED = 1e-6
-_SMALLEST_RESIDUAL = 1e-6
-_SMALLEST_RIDGE = 1e-9
-_MOST_STEPS = 500
+_DROPPED = 1e-4  # a shrinking coefficient only nears zero, so it has to be cut off
+_SETTLED = 1e-6  # a step this short changes the objective by about the default gap
+_SMALLEST_RESIDUAL = 1e-6  # caps the weight of a row that is at its kink
+_SMALLEST_RIDGE = 1e-9  # keeps the system regular where the penalty is flat
+_MOST_STEPS = 500  # convergence is linear, and can be very slow at a kink
 
 
 def _weighted_ridge(columns: Floats, weight: Floats, target: Floats, ridge: Floats) -> np.ndarray:
@@ -40,7 +41,7 @@ class LocalQuadratic:
 
     def _loss_model(self, problem: Problem, scores: Floats) -> tuple[Floats, Floats]:
         """Weights and targets of the quadratic that touches the loss at these scores."""
-        if problem.loss == "squared":
+        if problem.loss_function.kind is Kind.SQUARED:
             return problem.sample.share, self.units.target
         up, down = self.slopes
         distance = np.maximum(np.abs(scores - self.units.target), _SMALLEST_RESIDUAL)
@@ -50,7 +51,13 @@ class LocalQuadratic:
         units, kept = self.units, v.nonzero()[0]
         unit, factor = np.append(units.unit, 1.0)[kept], np.append(problem.penalty_factor, 0.0)[kept]
         size, columns = np.abs(v[kept]), units.columns[kept]
-        slope = factor * scad_slope(size * unit, problem.lam or 0.0, problem.scad_a) * unit / units.yardstick
+        slope = (
+            factor
+            * problem.penalty_function.slope_at(size * unit)
+            * unit
+            * shape.price(problem)
+            / units.yardstick
+        )
         ridge = slope / (2.0 * size) + np.append(units.ridge(problem), 0.0)[kept] + _SMALLEST_RIDGE
         fitted = _weighted_ridge(columns, *self._loss_model(problem, v[kept] @ columns), ridge)
         following = np.zeros(len(v))

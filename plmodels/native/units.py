@@ -36,7 +36,7 @@ class Units:
         self._centre, spread = mean, deviation
         self._offset = sample.mean_response if sample.classes is None and problem.intercept else 0.0
         self._size, self.yardstick = problem.response_scale, problem.loss_scale
-        if problem.loss != "squared":  # where outliers really do decide the fit
+        if problem.loss_function.degree == 1:  # where outliers really do decide the fit
             self._centre, spread = _robust(sample.X, mean, deviation, problem.intercept)
             if sample.classes is None:
                 usual = _robust(

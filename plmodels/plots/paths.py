@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 
 from plmodels.aliases import FilePath
-from plmodels.penalties import magnitudes
 from plmodels.plots.canvas import bars, label, panels
 from plmodels.selection import Ranking, Tuning
 from plmodels.solution import Solution
@@ -34,12 +33,13 @@ def _draw_coefficients(panel: Any, solutions: Sequence[Solution]) -> None:
     fits, lambdas = _falling(solutions)
     problem = solutions[0].problem
     w = [fit.coef * problem.sample.scale for fit in fits]
-    values = np.array([magnitudes("supnorm", each) for each in w] if problem.multiclass else w)
+    values = np.array([np.abs(each).max(axis=0) for each in w] if problem.multiclass else w)
     values = values.reshape(len(fits), len(problem.feature_names))
     # Features that stay in longest come first, and get the colours and the names.
     order = np.lexsort((-np.abs(values).sum(axis=0), -np.count_nonzero(values, axis=0)))
     used = [j for j in order[:_MOST_LINES] if values[:, j].any()]
-    style = {"drawstyle": "steps-mid" if problem.penalty in ("l0", "l0l1") else "default"}
+    penalty = problem.penalty_function
+    style = {"drawstyle": "default" if penalty.linear or penalty.l1_share is None else "steps-mid"}
     for j in used[_NAMED_LINES:]:
         panel.plot(lambdas, values[:, j], color="0.8", linewidth=0.8, **style)
     named = used[:_NAMED_LINES]

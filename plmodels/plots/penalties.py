@@ -32,7 +32,9 @@ def plot_penalties(path: FilePath) -> None:
     w, z = np.linspace(-_LIMIT, _LIMIT, 901), np.linspace(-_LIMIT, _LIMIT, 181)
     with panels(path, 3) as (shapes, regions, rules):
         for colour, (name, settings) in enumerate(_SHOWN.items()):
-            values = Problem([[1.0]], [1.0], "squared", lam=1.0, **settings).penalty_values(np.abs(w))
+            values = Problem([[1.0]], [1.0], "squared", lam=1.0, **settings).penalty_function.values(
+                np.abs(w)
+            )
             shapes.plot(w, values, color=f"C{colour}", label=name)
             regions.contour(w, w, values + values[:, None], [_BUDGET], colors=f"C{colour}")
             rules.plot(z, [_threshold(value, settings) for value in z], color=f"C{colour}")

@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from plmodels import shape
 from plmodels.aliases import Floats
+from plmodels.losses import Smooth
 from plmodels.problem import Problem
 
 _NEGLIGIBLE = 1e-200  # a knot this small only marks "not zero", and would cost hundreds of digits
@@ -29,11 +29,11 @@ class Hull(NamedTuple):
 
 def under_penalty(problem: Problem, low: float, high: float) -> Hull:
     """The penalty's convex hull on an interval, continued level below it."""
-    inner = [kink for kink in shape.kinks(problem) if low < kink < high]
+    inner = [kink for kink in problem.penalty_function.kinks if low < kink < high]
     sizes = np.array([low, *inner, *([high] if low < high < np.inf else [])])
     values, final_slope = (
-        problem.penalty_values(sizes),
-        shape.tail(problem).slope if high == np.inf else np.inf,
+        problem.penalty_function.values(sizes),
+        problem.penalty_function.tail.slope if high == np.inf else np.inf,
     )
     knots, slopes, at = [], [], 0
     while at + 1 < len(sizes):
@@ -56,10 +56,10 @@ def under_square(touch: Floats) -> Hull:
     return Hull(0.0, (touch[1:] + touch[:-1]) / 2, 2 * np.diff(touch))
 
 
-def under_dwd(touch: Floats) -> Hull:
-    """The tangents of the DWD loss at rising margins from ½, as a function of minus the margin."""
-    corners = np.append(2 / (1 / touch[:-1] + 1 / touch[1:]), 2 * touch[-1])
-    return Hull(0.0, -corners, -np.diff(0.25 / touch**2, append=0.0))
+def under_loss(loss: Smooth, touch: Floats) -> Hull:
+    """Zero and the tangents at rising margins from the loss's bend, as a function of minus the margin."""
+    steps, rises = (np.diff(part, append=0.0) for part in loss.tangents(touch))
+    return Hull(0.0, steps / rises, rises)
 
 
 def with_touches(touch: Floats, points: Floats, tolerance: float) -> Floats:

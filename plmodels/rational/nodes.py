@@ -40,11 +40,14 @@ def root(problem: Problem) -> Node:
 
 def around(problem: Problem, coef: Floats) -> Node:
     """A node that holds these coefficients, and in which the problem is convex."""
-    size, whole = shape.magnitudes(problem, np.atleast_2d(coef) * problem.sample.scale), root(problem)
-    ends = np.concatenate(([NONZERO], np.maximum(shape.kinks(problem), NONZERO), [np.inf]))
+    size, whole = (
+        problem.penalty_function.magnitudes(np.atleast_2d(coef) * problem.sample.scale),
+        root(problem),
+    )
+    ends = np.concatenate(([NONZERO], np.maximum(problem.penalty_function.kinks, NONZERO), [np.inf]))
     piece, curved = (
         np.searchsorted(ends, size, side="right").clip(1),
-        shape.penalised(problem) & shape.concave_anywhere(problem),
+        shape.penalised(problem) & (not problem.penalty_function.convex),
     )
     low, high = np.where(curved & (size > 0), ends[piece - 1], 0.0), np.where(curved, ends[piece], np.inf)
     return Node(
@@ -57,8 +60,8 @@ def around(problem: Problem, coef: Floats) -> Node:
 def _shortfalls(relaxation: Relaxation, sizes: Floats) -> Floats:
     """How much less than its penalty each feature is charged."""
     problem, result = relaxation.problem, np.zeros(len(sizes))
-    if shape.concave_anywhere(problem):
-        true = relaxation.weight * problem.penalty_values(sizes)
+    if not problem.penalty_function.convex:
+        true = relaxation.weight * problem.penalty_function.values(sizes)
         for j in relaxation.features:
             result[j] = true[j] - relaxation.hull(j)(sizes[j] / problem.sample.scale[j])
         result[result <= 1e-11 * true] = 0.0
@@ -67,9 +70,11 @@ def _shortfalls(relaxation: Relaxation, sizes: Floats) -> Floats:
 
 def _cut(problem: Problem, low: float, high: float, size: float) -> float:
     """The last kink inside the interval or, on a curved piece, the point itself if it is not near an end."""
-    kinks = shape.kinks(problem)
+    kinks = problem.penalty_function.kinks
     inner = kinks[((kinks > low * (1 + 1e-12)) | (low == 0)) & (kinks < high * (1 - 1e-12))]
-    return float(inner[-1] if len(inner) else np.clip(size, 0.8 * low + 0.2 * high, 0.2 * low + 0.8 * high))
+    if len(inner) or high == np.inf:
+        return float(inner[-1] if len(inner) else 2 * size)
+    return float(np.clip(size, 0.8 * low + 0.2 * high, 0.2 * low + 0.8 * high))
 
 
 def _charged_for_noise(problem: Problem, fit: Fit) -> Fit:
@@ -93,7 +98,7 @@ class Settler:
             return Outcome(np.inf) if ending == "infeasible" else Outcome(0.0, note=_TOO_LARGE)
         if (bound := max(relaxation.minimum.bound, 0.0)) >= cutoff:
             return Outcome(bound)
-        sizes = shape.magnitudes(problem, relaxation.coef * problem.sample.scale)
+        sizes = problem.penalty_function.magnitudes(relaxation.coef * problem.sample.scale)
         terms = np.abs(relaxation.coef).max(axis=0) * problem.column_sizes
         if terms.max() > _LARGEST_TERM:
             return Outcome(bound, note=blame_rounding(problem, relaxation.coef / terms.max(), 0.0))

@@ -10,7 +10,6 @@ from collections.abc import Generator
 import numpy as np
 from flint import fmpq, fmpq_mat
 
-from plmodels import shape
 from plmodels.aliases import Floats
 from plmodels.problem import Problem
 from plmodels.rational import dependence, numbers
@@ -94,7 +93,7 @@ class Program:
     def add_charge(self, place: int, hull: Hull) -> None:
         """Charge the hull on each class's coefficient or, under a sup-norm, on the largest."""
         rows, zero = self._coefficients(place), np.array(0.0)
-        joint = self.problem.multiclass and shape.norm(self.problem) == np.inf
+        joint = self.problem.multiclass and self.problem.penalty_function.norm == np.inf
         self._floor += hull.floor
         if not joint and self.problem.budget is None:
             for knot, rise in zip(hull.knots, hull.rises, strict=True):

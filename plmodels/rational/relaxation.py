@@ -14,6 +14,7 @@ from flint import fmpq_mat
 from plmodels import shape
 from plmodels.accuracy import UNIT_ROUNDOFF
 from plmodels.aliases import Floats
+from plmodels.losses import Kind, Smooth
 from plmodels.problem import Problem
 from plmodels.rational import active_set, dependence, hulls, numbers
 from plmodels.rational.hulls import Hull
@@ -58,13 +59,14 @@ class Relaxation:
         self.coef = np.atleast_2d(start.coef) * (self.high > 0)
         self.intercept = np.atleast_1d(start.intercept) * problem.intercept
         self.features: list[int] = (self.coef.any(axis=0) | (self.low > 0)).nonzero()[0].tolist()
-        # Where tangents touch the curved functions: each row's DWD loss, and each square inside a budget.
-        self._margins = [np.array([0.5])] * (len(problem.sample.y) * (problem.loss == "dwd"))
+        # Where tangents touch the curved functions: each row's smooth loss, and each square inside a budget.
+        loss = self._loss = problem.loss_function
+        self._margins = [np.array([loss.bend])] * len(problem.sample.y) if isinstance(loss, Smooth) else []
         self._squares: dict[int, Floats] = defaultdict(lambda: np.zeros(1))
 
     def hull(self, j: int) -> Hull:
         """Feature j's charge, on the magnitude of its coefficient in the user's units."""
-        if self.problem.penalty == "l2":
+        if self.problem.penalty_function.square:
             return hulls.under_square(self._squares[j]).scaled(self.weight[j], self._scale[j])
         return hulls.under_penalty(self.problem, self.low[j], self.high[j]).scaled(
             self.weight[j], self._scale[j]
@@ -72,10 +74,10 @@ class Relaxation:
 
     def _add_loss(self) -> Generator[float, None, None]:
         problem, sample = self.problem, self.problem.sample
-        if problem.loss == "squared":
+        if self._loss.kind is Kind.SQUARED:
             self.program.add_squared_loss((yield from self._gram.of(self.features)))
-        elif self._margins:
-            under = [hulls.under_dwd(touch) for touch in self._margins]
+        elif isinstance(self._loss, Smooth):
+            under = [hulls.under_loss(self._loss, touch) for touch in self._margins]
             cases = np.repeat(np.arange(len(under)), [len(hull.knots) for hull in under])
             kink = -sample.y[cases] * np.concatenate([hull.knots for hull in under])
             slope = -(sample.y * sample.share)[cases] * np.concatenate([hull.rises for hull in under])
@@ -131,7 +133,7 @@ class Relaxation:
     def _gradients(self, outside: np.ndarray) -> Generator[float, None, tuple[Floats, Floats]]:
         """(the loss's derivative in each class's coefficient of these features, how far off it may be)."""
         program, sample, classes = self.program, self.problem.sample, len(self.coef)
-        if self.problem.loss != "squared":
+        if self._loss.kind is not Kind.SQUARED:
             slopes = self.minimum.multipliers[: len(program.cases)]
             dual: Any = np.bincount(program.cases, slopes, classes * len(sample.y)).reshape(classes, -1)
         else:
@@ -159,20 +161,21 @@ class Relaxation:
             pull = np.maximum(
                 -gradient[0] * (self.upper[outside] > 0), gradient[0] * (self.lower[outside] < 0)
             )
-        elif shape.norm(problem) == np.inf:
+        elif problem.penalty_function.norm == np.inf:
             pull = np.abs(gradient - np.median(gradient, axis=0)).sum(axis=0)
         else:
             pull = np.ptp(gradient, axis=0) / 2
-        slope = (self.weight * self._scale * shape.slope_below(problem, self.high))[outside]
+        slope = (self.weight * self._scale * problem.penalty_function.slope_below(self.high))[outside]
         excess = pull + error - slope * (1.0 if problem.budget is None else self.minimum.multipliers[-1])
         order = np.argsort(-excess / problem.unit_scaling[1][outside], kind="stable")
         return outside[order[excess[order] > 0][: max(_BATCH, len(self.features) // 2)]].tolist()
 
-    def _refine_margins(self) -> bool:
+    def _refine_margins(self, loss: Smooth) -> bool:
         sample, allowed = self.problem.sample, self._tolerance * self.minimum.bound
         margins = sample.y * numbers.product(self.program.design, self.exact)[:, 0]
         charged = [
-            hulls.under_dwd(touch)(-margin) for touch, margin in zip(self._margins, margins, strict=True)
+            hulls.under_loss(loss, touch)(-margin)
+            for touch, margin in zip(self._margins, margins, strict=True)
         ]
         short = self.problem.row_losses(sample.y * (margins - 1)) - charged
         if sample.share @ short <= allowed:
@@ -192,14 +195,14 @@ class Relaxation:
 
     def _refine(self) -> bool:
         """Add tangents where the point undercuts a curved function. False if it hardly does."""
-        budget = self.problem.budget if self.problem.penalty == "l2" else None
-        margins = bool(self._margins) and self._refine_margins()
+        budget = self.problem.budget if self.problem.penalty_function.square else None
+        margins = isinstance(self._loss, Smooth) and self._refine_margins(self._loss)
         return (budget is not None and self._refine_squares(budget)) or margins
 
     def solve(self) -> Generator[float, None, Literal["solved", "infeasible", "too large"]]:
         if (self.low > self.high).any() or (self.lower > self.upper).any() or self._spare < 0:
             return "infeasible"
-        kinked, refinements = self.problem.loss != "squared", 0
+        kinked, refinements = self._loss.kind is not Kind.SQUARED, 0
         while True:
             width = (len(self.features) + 1) * len(self.coef)
             cases = sum(map(len, self._margins)) or len(self.coef) * len(self.problem.sample.y)

@@ -46,8 +46,8 @@ def _parts(solution: Solution) -> tuple[float, float]:
 
 
 def _crossing(sparse: Solution, empty: Solution) -> float:
-    """The λ at which two solutions have the same objective; for SCAD, not linear in λ, a midpoint."""
-    if sparse.problem.penalty != "scad":
+    """The λ at which two solutions have the same objective; where λ is inside the penalty, a midpoint."""
+    if not sparse.problem.penalty_function.holds_lambda:
         (sparse_rest, sparse_penalty), (empty_rest, empty_penalty) = _parts(sparse), _parts(empty)
         if sparse_penalty > empty_penalty:
             return (empty_rest - sparse_rest) / (sparse_penalty - empty_penalty)
@@ -61,7 +61,7 @@ def _l2_top(problem: Problem) -> float:
     spread = (deviation**2 + (0.0 if problem.intercept else mean**2)) / sample.scale**2
     penalised = problem.penalty_factor > 0
     total = float((spread[penalised] / problem.penalty_factor[penalised]).sum()) or 1.0
-    return _rounded(10 * total / (1.0 if problem.loss == "squared" else problem.loss_scale))
+    return _rounded(10 * total / problem.response_scale ** (2 - problem.loss_function.degree))
 
 
 def _bracket(problem: Problem, fitter: Fitter) -> tuple[Solution | None, Solution]:
@@ -87,7 +87,7 @@ def largest_lambda(problem: Problem, solver: str = "auto", method: str = "exact"
     """
     if problem.budget is not None:
         raise InputError("A budget takes the place of lambda, so there is no lambda to vary. Leave it out.")
-    if problem.penalty == "l2":
+    if problem.penalty_function.square:
         return _l2_top(problem)
     fitter = Fitter(solver, method)
     sparse, empty = _bracket(problem, fitter)
@@ -111,7 +111,7 @@ def _saturated(solution: Solution) -> bool:
 
 
 def _decades(problem: Problem, top: float, fitter: Fitter) -> int:
-    if problem.penalty == "l2":
+    if problem.penalty_function.square:
         return _L2_DECADES
     for decades in range(_FEWEST_DECADES, _MOST_DECADES):
         if _saturated(fitter.solve(problem.replace(lam=top / 10**decades), _PROBE_WORK)):

@@ -7,9 +7,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from plmodels import matching
 from plmodels.aliases import Floats
 from plmodels.problem import Problem
-from plmodels.selection.scoring import Errors, HeldOut, columns_of, errors_on
+from plmodels.selection.scoring import Errors, HeldOut, errors_on
 from plmodels.solution import Solution
 
 RULES = ("min", "1se")
@@ -78,7 +79,7 @@ class Tuning:
         return sum(trial.proved for trial in self.trials)
 
     def predict(self, X: Any) -> np.ndarray:
-        return self.solution.predict(columns_of(self.problem, X)[:, self.columns])
+        return self.solution.predict(matching.new_rows(X, self.problem.feature_names)[:, self.columns])
 
     def test(self, X: Any, y: Any, weight: Any = None) -> Errors:
         """The chosen model's error on rows that tuning has not seen."""

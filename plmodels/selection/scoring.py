@@ -5,26 +5,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from plmodels import checks
+from plmodels import checks, matching
 from plmodels.aliases import Floats
 from plmodels.errors import InputError
-from plmodels.losses import loss_values
 from plmodels.problem import Problem
 from plmodels.solution import Solution, predict_labels
 
 SCORES = ("error", "loss")
-_LOSS_NAMES = {"squared": "mean squared error", "absolute": "mean absolute error"}
-
-
-def columns_of(problem: Problem, X: Any) -> Floats:
-    """New rows in the problem's columns: by name from a data frame that has them, else in order."""
-    names = problem.feature_names
-    if hasattr(X, "columns") and set(names) <= set(map(str, X.columns)):
-        X = X.rename(columns=str)[list(names)]
-    rows = checks.matrix(X, names)
-    if rows.shape[1] != len(names):
-        raise InputError(f"The new rows have {rows.shape[1]} columns, and the problem has {len(names)}.")
-    return rows
 
 
 class HeldOut(NamedTuple):
@@ -40,7 +27,8 @@ class HeldOut(NamedTuple):
     @classmethod
     def checked(cls, problem: Problem, X: Any, y: Any, weight: Any = None) -> "HeldOut":
         """The user's own rows, which must have the problem's columns and kind of response."""
-        X = columns_of(problem, X)
+        matching.row_labels(X=X, y=y, weight=weight)
+        X = checks.matrix(matching.new_rows(X, problem.feature_names), problem.feature_names)
         y = checks.response(y, len(X))
         if problem.classes is None:
             y = Problem(X, y, problem.loss).sample.y
@@ -61,20 +49,20 @@ class Errors(NamedTuple):
 def measure_name(problem: Problem, score: str = "error") -> str:
     if problem.classes is not None and score == "error":
         return "misclassification rate"
-    return _LOSS_NAMES.get(problem.loss, f"mean {problem.loss} loss")
+    return problem.loss_function.measure or f"mean {problem.loss} loss"
 
 
 def _row_errors(solution: Solution, held_out: HeldOut, score: str) -> Floats:
     problem = solution.problem
-    classes, scores = problem.classes, solution.decision_function(held_out.X)
+    classes, scores = problem.classes, solution.scores(held_out.X)
     if classes is None:
-        return loss_values(problem.loss, held_out.y.astype(float), scores, problem.quantile)
+        return problem.loss_function.at(held_out.y.astype(float), scores)
     if score == "error":
         return (predict_labels(scores, classes) != held_out.y).astype(float)
     if not np.isin(held_out.y, classes).all():
         raise InputError("A class is missing from the training rows of a fold, so its loss is undefined.")
     index = np.searchsorted(classes, held_out.y).astype(float)
-    return loss_values(problem.loss, index if problem.multiclass else 2 * index - 1, scores)
+    return problem.loss_function.at(index if problem.multiclass else 2 * index - 1, scores)
 
 
 def _mean_and_standard_error(values: Floats, weight: Floats) -> Errors:

@@ -88,7 +88,7 @@ def _stretches(
     fitter: Fitter,
     paths: int,
 ) -> list[_Stretch]:
-    if gammas is not None and problem.penalty != "l0l1":
+    if gammas is not None and not hasattr(problem.penalty_function, "gamma"):
         raise InputError(f"Only the l0l1 penalty has a gamma to tune; this problem has {problem.penalty}.")
     shares = [problem.gamma] if gammas is None else _values("gamma", gammas, least=0, most=1)
     pieces = -(-_FEWEST_TASKS // (paths * len(shares)))
@@ -127,7 +127,7 @@ def _trial(fit: Solution, folds: Sequence[_Scored]) -> Trial:
     problem, errors = fit.problem, pooled([fold.errors for fold in folds])
     return Trial(
         lam=problem.lam or 0.0,
-        gamma=problem.gamma if problem.penalty == "l0l1" else None,
+        gamma=getattr(problem.penalty_function, "gamma", None),
         score=errors.mean,
         standard_error=errors.standard_error,
         mean_size=sum(len(fold.selected) for fold in folds) / len(folds),

@@ -10,7 +10,7 @@ from sklearn.model_selection import GridSearchCV, GroupKFold, KFold
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
-from sklearn.utils.estimator_checks import check_dataframe_column_names_consistency, parametrize_with_checks
+from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from plmodels import InputError, Problem, SparseRegressor, SparseRegressorCV, SparseSVC, SparseSVCCV, solve
 from plmodels.studies import four_class, linear, overlapping
@@ -25,11 +25,6 @@ def test_scikit_learn_conventions(estimator, check):
         # The data are pure noise with more columns than rows, so every fit would use up its default effort.
         estimator = clone(estimator).set_params(lambdas=5, effort=0.2)
     check(estimator)
-
-
-@pytest.mark.parametrize("estimator", ESTIMATORS[:2], ids=repr)
-def test_data_frame_columns_are_checked(estimator):
-    check_dataframe_column_names_consistency(type(estimator).__name__, estimator)
 
 
 def test_the_lasso_matches_scikit_learn_with_weights_and_a_sparse_matrix():

@@ -25,9 +25,9 @@ def _cases(problem):
         return [(0, np.inf, 0, 0)]
     if problem.penalty == "piecewise":
         starts = np.concatenate(([0], problem.breakpoints))
-        offsets = problem.penalty_values(starts) - problem.slopes * starts
+        offsets = np.append(0, np.cumsum(np.diff(starts) * problem.slopes[:-1])) - problem.slopes * starts
         return list(zip(starts, [*starts[1:], np.inf], offsets, problem.slopes, strict=True))
-    gamma, epsilon = problem.l1_share, problem.epsilon
+    gamma, epsilon = {"l0": 0, "l1": 1, "supnorm": 1}.get(problem.penalty, problem.gamma), problem.epsilon
     if gamma == 1:
         return [(0, np.inf, 0, 1)]
     return [(0, epsilon, 0, (1 - gamma) / (epsilon or 1) + gamma), (0, np.inf, 1 - gamma, gamma)]

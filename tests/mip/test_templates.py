@@ -70,3 +70,19 @@ def test_a_faulty_template_gets_one_message(tmp_path, capsys, body, message):
     with pytest.raises(plmodels.InputError, match=message):
         solve(problem_of(cases("small")[6]), template=template(tmp_path, body))
     assert not capsys.readouterr().out
+
+
+@pytest.mark.parametrize("name", ["theta", "size", "residual", "xi"])
+def test_a_variable_may_have_a_name_that_another_model_uses(tmp_path, name):
+    body = f"model.{name} = pyo.Var(bounds=(0, 0.1))\n"
+    body += f"model.limit = pyo.Constraint(rule=lambda m: m.w['x1'] <= m.{name})"
+    problem = problem_of(cases("small")[6])
+    expected = plmodels.solve(problem.replace(upper={"x1": 0.1})).objective
+    assert solve(problem, template=template(tmp_path, body)).objective == pytest.approx(expected, rel=1e-6)
+    assert expected > 1.01 * plmodels.solve(problem).objective
+
+
+def test_a_variable_of_the_model_in_hand_is_not_replaced(tmp_path):
+    mine = template(tmp_path, "model.theta = pyo.Var()")
+    with pytest.raises(plmodels.InputError, match="has a variable theta of its own"):
+        solve(problem_of(cases("small")[6]), formulation="3p-binary", template=mine)

@@ -7,7 +7,7 @@ from enumeration import awkward_problem, optimum
 
 import plmodels
 from plmodels import Problem
-from plmodels.native import exact
+from plmodels.native.search import schedule
 from plmodels.studies import designs
 
 
@@ -20,7 +20,7 @@ def assert_optimal(solution, expected):
 
 
 @pytest.fixture(params=["usual schedule", "every stage"])
-def schedule(request, monkeypatch):
+def stages(request, monkeypatch):
     """Small problems end in the first stage unless its budgets are taken away."""
     if request.param == "every stage":
         for name, value in {
@@ -29,9 +29,10 @@ def schedule(request, monkeypatch):
             "_ALONE": 1000,
             "_PASSES_ALONE": 0,
             "_LONG": 0,
-            "SLICE": 3e4,
         }.items():
-            monkeypatch.setattr(exact, name, value)
+            monkeypatch.setattr(schedule, name, value)
+        for module in ("schedule", "team", "tightening"):
+            monkeypatch.setattr(f"plmodels.native.search.{module}.SLICE", 3e4)
 
 
 @pytest.mark.parametrize("case", cases("small", "trap", "medium", "multiclass"), ids=case_id)
@@ -43,7 +44,7 @@ def test_reference_case(case):
 
 
 @pytest.mark.parametrize("first", range(0, 400, 100))
-def test_awkward_problems_match_enumeration(schedule, first):
+def test_awkward_problems_match_enumeration(stages, first):
     for seed in range(first, first + 100):
         problem = awkward_problem(seed)
         solution, expected = plmodels.solve(problem, "native"), optimum(problem)
@@ -63,7 +64,7 @@ def test_path_matches_enumeration_in_the_order_given(seed):
 
 
 @pytest.mark.parametrize("loss", ["hinge", "absolute", "squared"])
-def test_larger_problem_matches_the_templates(schedule, loss):
+def test_larger_problem_matches_the_templates(stages, loss):
     X, y = (designs.overlapping if loss == "hinge" else designs.linear)(50, seed=3, p=11)
     problem = Problem(X, y, loss, lam=0.02, penalty_factor=np.linspace(0.5, 2, 11))
     assert_optimal(plmodels.solve(problem, "native"), plmodels.solve(problem, "highs").objective)
@@ -96,7 +97,7 @@ def test_l2_matches_the_templates(loss, shape, options):
 def test_bound_tightening_keeps_the_optimum(monkeypatch):
     problem = Problem(*designs.linear(100, seed=5, p=35), "absolute", lam=0.06)
     tightened = plmodels.solve(problem)
-    monkeypatch.setattr(exact, "_LONGEST_ROUND", 0)
+    monkeypatch.setattr(schedule, "_LONGEST_ROUND", 0)
     plain = plmodels.solve(problem)
     assert_optimal(tightened, plain.objective)
     assert tightened.nodes < plain.nodes

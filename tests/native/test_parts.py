@@ -8,9 +8,12 @@ from sklearn.linear_model import LassoLars
 import plmodels
 from plmodels import Problem
 from plmodels.control import Control
-from plmodels.native import curves, exact, gram, local, scaling, tree
+from plmodels.native import curves
 from plmodels.native.curves import Curve
 from plmodels.native.jit import HUGE
+from plmodels.native.relaxations.quadratic import gram
+from plmodels.native.search import schedule
+from plmodels.native.search.worker import Worker
 from plmodels.solution import verify
 from plmodels.studies import designs
 
@@ -63,36 +66,37 @@ def assert_proves(engine, problem, objective):
 @pytest.mark.parametrize("damage", [np.nan, 1.7])
 @pytest.mark.parametrize("case", SEARCHES, ids=lambda case: case["loss"])
 def test_a_ruined_relaxation_is_rebuilt(case, damage, monkeypatch):
-    problem, search, ruined = problem_of(case), exact.Worker.search, []
+    problem, search, ruined = problem_of(case), Worker.search, []
 
     def ruin_then_search(worker, gaps, work):
         basis = worker.relaxation.basis
-        if basis.shape[0] > 1 and len(ruined) < 3:
-            basis.table[: basis.shape[0], ::2] *= damage
+        if basis.used["rows"] > 1 and len(ruined) < 3:
+            basis.table[: basis.used["rows"], ::2] *= damage
             ruined.append(worker.tree.state["nodes"])
         return search(worker, gaps, min(work, 3e5))
 
-    monkeypatch.setattr(exact.Worker, "search", ruin_then_search)
-    assert_proves(exact.BranchAndBound(problem, True), problem, case["objective"])
+    monkeypatch.setattr(Worker, "search", ruin_then_search)
+    assert_proves(schedule.BranchAndBound(problem, True), problem, case["objective"])
     assert len(ruined) == 3
 
 
 @pytest.mark.parametrize("cells", [0, 1500])
 @pytest.mark.parametrize("case", SEARCHES, ids=lambda case: case["loss"])
 def test_a_full_arena_costs_only_warm_starts(case, cells, monkeypatch):
-    monkeypatch.setattr(tree, "_ARENA_CELLS", cells)
-    monkeypatch.setattr(local, "_ARENA_CELLS", cells)
+    monkeypatch.setattr("plmodels.native.relaxations.state._ARENA_CELLS", cells)
     problem = problem_of(case)
-    engine = exact.BranchAndBound(problem, True)
+    engine = schedule.BranchAndBound(problem, True)
     assert_proves(engine, problem, case["objective"])
-    levels = engine.main.tree.levels
+    levels = engine.team.main.tree.levels
     assert (levels["start"] == levels["end"])[levels["split"] > 0].any()
 
 
 def small_cache(columns, room):
     cache = gram.new_gram(columns)
-    places = np.append(np.full(len(columns), -1), 0)
-    return cache._replace(complete=False, rows=np.empty((room, len(columns))), row_of=places)
+    places = np.full(len(columns), gram.NOT_CACHED)
+    return cache._replace(
+        complete=False, rows=np.empty((room, len(columns))), row_of=places, filled=np.array([0])
+    )
 
 
 def test_a_full_gram_cache_evicts_only_idle_rows():
@@ -102,20 +106,21 @@ def test_a_full_gram_cache_evicts_only_idle_rows():
     for _ in range(30):
         wanted = random.permutation(14)[: random.integers(1, 5)]
         assert gram.fetch(cache, 1.0 * np.isin(np.arange(14), wanted), random.normal(size=14)) >= 0
-        held = (cache.row_of[:-1] >= 0).nonzero()[0]
+        held = (cache.row_of >= 0).nonzero()[0]
         assert set(wanted) <= set(held)
         assert cache.rows[cache.row_of[held]] == pytest.approx(whole[held])
-    assert gram.fetch(cache, 1.0 * (np.arange(14) < 5), np.zeros(14)) == -1
+    assert gram.fetch(cache, 1.0 * (np.arange(14) < 5), np.zeros(14)) == gram.FULL
 
 
 def test_a_path_is_right_while_gram_rows_are_evicted(monkeypatch):
     caches, ever_held = [], set()
     monkeypatch.setattr(
-        scaling, "new_gram", lambda columns: caches.append(small_cache(columns, 32)) or caches[0]
+        "plmodels.native.relaxations.quadratic.data.new_gram",
+        lambda columns: caches.append(small_cache(columns, 32)) or caches[0],
     )
     X, y = designs.linear(30, seed=0, p=300)
     problem, lambdas = Problem(X, y, "squared", "l1"), np.geomspace(1e-3, 3, 30)
-    held = lambda _: ever_held.update((caches[0].row_of[:-1] >= 0).nonzero()[0])  # noqa: E731
+    held = lambda _: ever_held.update((caches[0].row_of >= 0).nonzero()[0])  # noqa: E731
     for solution in plmodels.path(problem, lambdas, on_solution=held):
         peer = LassoLars(solution.problem.lam / 2).fit(X, y)
         assert solution.status == "optimal"
@@ -127,7 +132,7 @@ def test_a_tree_grows_past_its_first_levels():
     """With one row a feature, each is worth its price or not by itself."""
     y = np.append(np.linspace(100, 200, 147), [0.01, 0.02, 0.5])
     problem = Problem(np.eye(150), y, "absolute", "l0", 0.001, epsilon=0, intercept=False)
-    engine = exact.BranchAndBound(problem, True)
-    first = len(engine.main.tree.levels)
+    engine = schedule.BranchAndBound(problem, True)
+    first = len(engine.team.main.tree.levels)
     assert_proves(engine, problem, np.minimum(y / 150, 0.001).sum())
-    assert max(len(worker.tree.levels) for worker in engine.workers) > 2 * first
+    assert max(len(worker.tree.levels) for worker in engine.team.workers) > 2 * first

@@ -12,7 +12,7 @@ from enumeration import awkward_problem, optimum
 
 import plmodels
 from plmodels import Problem
-from plmodels.native import exact
+from plmodels.native.search import schedule
 from plmodels.studies import designs
 
 LONG = cases("medium")[2]
@@ -104,7 +104,7 @@ def test_the_local_method_finds_three_features_among_ten_thousand(loss):
 
 
 def test_numerical_trouble_goes_to_highs(monkeypatch):
-    monkeypatch.setattr(exact.BranchAndBound, "_bound", lambda self: 0.0)
+    monkeypatch.setattr(schedule.Team, "bound", lambda self: 0.0)
     case = cases("small")[16]
     solution = plmodels.solve(problem_of(case))
     assert (solution.status, solution.solver) == ("optimal", "highs")
@@ -130,6 +130,6 @@ def test_the_template_route_does_not_import_numba():
 
 def test_a_long_search_raises_its_bound_and_keeps_it_valid(monkeypatch):
     plain = plmodels.solve(problem_of(LONG), work_limit=0.08)
-    monkeypatch.setattr(exact, "_LONG", 0)
-    monkeypatch.setattr(exact, "_SCOUTING_SHARE", 1)
+    monkeypatch.setattr(schedule, "_LONG", 0)
+    monkeypatch.setattr(schedule, "_SCOUTING_SHARE", 1)
     assert plain.bound < plmodels.solve(problem_of(LONG), work_limit=0.08).bound <= LONG["objective"]

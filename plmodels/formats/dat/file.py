@@ -9,6 +9,7 @@ import numpy as np
 
 from plmodels.aliases import Floats
 from plmodels.errors import InputError
+from plmodels.fields import Form
 from plmodels.formats.dat import schema
 from plmodels.formats.dat.schema import Declaration
 from plmodels.formats.dat.tokens import QUOTE, Tokens
@@ -37,8 +38,9 @@ class DatFile:
 
     def array(self, name: str) -> Floats:
         positions, index = self._data.grid(name)
-        values = self._data.numbers(name, positions, finite=name not in ("lower", "upper"))
-        return np.append(values, schema.VECTOR_DEFAULTS.get(name, np.nan))[index]  # ABSENT picks the last
+        filler = schema.PARAMETERS[name].filler if name in schema.PARAMETERS else np.nan
+        values = self._data.numbers(name, positions, finite=not np.isinf(filler))
+        return np.append(values, filler)[index]  # ABSENT picks the last
 
     def response(self) -> np.ndarray | None:
         if "y" not in self._data.given:
@@ -70,14 +72,14 @@ class DatFile:
         return np.array([word.removeprefix(QUOTE) for word in words])[index]
 
     def _setting(self, name: str) -> Any:
-        if name in schema.VECTOR_DEFAULTS:
+        if (setting := schema.PARAMETERS[name]).vector:
             return self.array(name)
         value = self._data.value(name)
-        if name in schema.FLAGS:
+        if setting.form is Form.FLAG:
             if str(value).lower() not in _TRUTHS:
                 raise self._data.error(name, f"{name} must be 1 or 0, not {value!r}.")
             return _TRUTHS[str(value).lower()]
-        if name in schema.SEQUENCES:
+        if setting.form is Form.SEQUENCE:
             if value.keys() != set(range(1, len(value) + 1)):
                 raise self._data.error(
                     name, f"Number the {name} from 1, as in 'param {name} := 1 0.5  2 3;'."
@@ -88,19 +90,19 @@ class DatFile:
     def fields(self) -> dict[str, Any]:
         """Every `Problem` field that the file gives."""
         given = self._data.given
-        settings = [name for name in schema.SETTINGS if name in given]
+        settings = [name for name in schema.PARAMETERS if name in given]
         return {
             "obs_names": self.names("OBS"),
             "feature_names": self.names("FEATURES"),
             "X": self.array("x"),
             "y": self.response(),
-            **{schema.FIELDS.get(name, name): self._setting(name) for name in settings},
+            **{schema.field_of(name): self._setting(name) for name in settings},
             "extra": {each.name: self._data.value(each.name) for each in self._added if each.name in given},
         }
 
     def locate(self, error: InputError) -> InputError:
         """Add the line of the statement behind a `Problem`'s complaint."""
         for name in self._data.given:
-            if schema.FIELDS.get(name, name) == error.setting:
+            if schema.field_of(name) == error.setting:
                 return self._data.error(name, str(error))
         return InputError(f"{self._data.tokens.source}: {error}")

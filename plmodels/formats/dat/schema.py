@@ -1,8 +1,9 @@
 """The sets and parameters that a .dat file may give."""
 
 from dataclasses import dataclass
-from math import inf
 from typing import Literal
+
+from plmodels.fields import SETTINGS, Form
 
 
 @dataclass(frozen=True)
@@ -21,36 +22,28 @@ class Declaration:
     required: bool = False  # the file must give it, and a parameter in full
 
 
-WORDS = ("loss", "penalty")
-FLAGS = ("intercept", "standardize", "adaptive")
-NUMBERS = (
-    "lambda",
-    "budget",
-    "gamma",
-    "epsilon",
-    "M",
-    "max_features",
-    "ridge",
-    "quantile",
-    "scad_a",
-    "pilot_lambda",
-)
-PER_FEATURE = ("penalty_factor", "lower", "upper")
-SEQUENCES = ("breakpoints", "slopes")
-VECTOR_DEFAULTS = {"weight": 1.0, "penalty_factor": 1.0, "lower": -inf, "upper": inf}
-SETTINGS = (*WORDS, *NUMBERS, *FLAGS, *SEQUENCES, *VECTOR_DEFAULTS)
-
-# The `Problem` field of each parameter that is spelt otherwise.
-FIELDS = {"lambda": "lam", "M": "big_m", "x": "X"}
+# Each setting, by its name in a file.
+PARAMETERS = {setting.spelling: setting for setting in SETTINGS.values()}
+_INDEX: dict[Form, tuple[str | None, ...]] = {
+    Form.PER_ROW: ("OBS",),
+    Form.PER_FEATURE: ("FEATURES",),
+    Form.SEQUENCE: (None,),
+}
 
 STOCK = (
     Declaration("OBS", "set"),
     Declaration("FEATURES", "set"),
     Declaration("x", "param", ("OBS", "FEATURES"), required=True),
     Declaration("y", "param", ("OBS",), symbolic=True, required=True),
-    Declaration("weight", "param", ("OBS",)),
-    *(Declaration(name, "param", symbolic=True) for name in WORDS + FLAGS),
-    *(Declaration(name, "param") for name in NUMBERS),
-    *(Declaration(name, "param", ("FEATURES",)) for name in PER_FEATURE),
-    *(Declaration(name, "param", (None,)) for name in SEQUENCES),
+    *(
+        Declaration(
+            name, "param", _INDEX.get(setting.form, ()), symbolic=setting.form in (Form.WORD, Form.FLAG)
+        )
+        for name, setting in PARAMETERS.items()
+    ),
 )
+
+
+def field_of(name: str) -> str:
+    """The `Problem` field that a parameter fills."""
+    return PARAMETERS[name].name if name in PARAMETERS else {"x": "X"}.get(name, name)

@@ -1,6 +1,5 @@
 """A `Problem` as a .dat file that reads back exactly."""
 
-import dataclasses
 import math
 import re
 from collections.abc import Iterable, Iterator, Mapping
@@ -9,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from plmodels.aliases import FilePath
+from plmodels.fields import Form, parameters
 from plmodels.formats.atomic import replacing
 from plmodels.formats.dat import schema
 from plmodels.formats.values import is_missing, number_text, to_number
@@ -17,7 +17,6 @@ from plmodels.problem import Problem
 _BARE = re.compile(r"[A-Za-z_][A-Za-z0-9_.]*")
 _COUNTING_NUMBER = re.compile(r"0|[1-9][0-9]{0,14}")
 _KEYWORDS = frozenset({"set", "param", "default", "data", "end", "tr"})
-_DEFAULTS = {field.name: field.default for field in dataclasses.fields(Problem)}
 
 
 def _quoted(text: str) -> str:
@@ -45,15 +44,14 @@ def _entries(name: str, keys: Iterable[str], values: Iterable[str]) -> str:
 
 
 def _settings(problem: Problem) -> Iterator[str]:
-    shown = (*schema.WORDS, *(("gamma", "epsilon") if problem.penalty == "l0l1" else ()))  # even at defaults
-    for name in (*schema.WORDS, *schema.NUMBERS, *schema.FLAGS):
-        field = schema.FIELDS.get(name, name)
-        value = getattr(problem, field)
-        if name in shown or value != _DEFAULTS[field]:
+    shown = parameters(type(problem.penalty_function))  # even at their defaults
+    for name, setting in schema.PARAMETERS.items():
+        if (value := getattr(problem, setting.name)) is None or setting.vector:
+            continue
+        if setting.form is Form.SEQUENCE:
+            yield _entries(name, map(str, range(1, len(value) + 1)), map(_word, value.tolist()))
+        elif setting.form is Form.WORD or setting.name in shown or value != setting.default:
             yield f"param {name} := {_word(value)};\n"
-    for name in schema.SEQUENCES if problem.penalty == "piecewise" else ():
-        values = getattr(problem, name).tolist()
-        yield _entries(name, map(str, range(1, len(values) + 1)), map(_word, values))
 
 
 def _extra(name: str, value: Any) -> Iterator[str]:
@@ -76,10 +74,12 @@ def _statements(problem: Problem) -> Iterator[str]:
     rows, columns = list(map(_member, problem.obs_names)), list(map(_member, problem.feature_names))
     yield from _settings(problem)
     yield f"\nset OBS := {' '.join(rows)};\nset FEATURES := {' '.join(columns)};\n\n"
-    for name, default in schema.VECTOR_DEFAULTS.items():
-        values = getattr(problem, name)
-        if (values != default).any():
-            yield _entries(name, rows if name == "weight" else columns, map(_word, values.tolist()))
+    for name, setting in schema.PARAMETERS.items():
+        values = getattr(problem, setting.name)
+        if setting.vector and (values != setting.filler).any():
+            yield _entries(
+                name, rows if setting.form is Form.PER_ROW else columns, map(_word, values.tolist())
+            )
     for name, value in problem.extra.items():
         yield from _extra(name, value)
     numeric = problem.y.dtype.kind in "iuf"

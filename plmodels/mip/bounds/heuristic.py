@@ -6,7 +6,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from plmodels import shape
 from plmodels.aliases import Floats
 from plmodels.mip.bounds.box import coefficient_units
 from plmodels.mip.bounds.incumbent import Incumbent, Point
@@ -53,7 +52,7 @@ class Heuristic:
         """Replace the penalty by its tangent and refit, for as long as that helps."""
         value = math.inf
         for _ in range(_LINEARISATIONS):
-            slope = shape.slope_at(self._problem, point.size)
+            slope = self._problem.penalty_function.slope_at(point.size)
             if np.count_nonzero(point.size) >= self._cap:
                 slope = np.where(point.size > 0, slope, np.inf)
             if (fit := self._fit(slope)) is None:
@@ -65,7 +64,7 @@ class Heuristic:
     def _try(self, support: Support) -> _Trial:
         if support not in self._tried:
             slope = np.full(len(self._units), np.inf)
-            slope[list(support)] = shape.tail(self._problem).slope
+            slope[list(support)] = self._problem.penalty_function.tail.slope
             if (fit := self._fit(slope)) is None:
                 return _Trial(math.inf, [], [])
             point, pull = fit
@@ -99,7 +98,9 @@ class Heuristic:
     def search(self) -> None:
         self._improve(self._forced)
         for multiple in _START_REACHES:
-            if (fit := self._fit(shape.slope_below(self._problem, multiple * self._units))) is not None:
+            if (
+                fit := self._fit(self._problem.penalty_function.slope_below(multiple * self._units))
+            ) is not None:
                 self.descend(fit[0])
                 ranked = np.argsort(-fit[0].size / self._units, kind="stable")[
                     : np.count_nonzero(fit[0].size)

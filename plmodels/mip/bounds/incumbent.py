@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from plmodels.aliases import Floats
+from plmodels.losses import Kind
 from plmodels.problem import Problem
 from plmodels.solution import to_user_units
 
@@ -63,7 +64,10 @@ class Incumbent:
         if problem.multiclass:
             self.offer(Point(np.zeros((problem.scores, p)), np.zeros(problem.scores)))
             return
-        level = problem.quantile if problem.loss == "quantile" else 0.5
-        middle = np.quantile(sample.y, level, weights=sample.share, method="inverted_cdf")
-        for b in (sample.mean_response, middle) if problem.intercept else (0.0,):
+        constants = [sample.mean_response]
+        if problem.loss_function.kind is not Kind.SQUARED:  # the quantile at which the two slopes balance
+            up, down = problem.loss_slopes
+            level = min(-down.sum() / (up - down).sum(), 1.0)
+            constants.append(np.quantile(sample.y, level, weights=up - down, method="inverted_cdf"))
+        for b in constants if problem.intercept else (0.0,):
             self.offer(Point(np.zeros(p), float(b)))

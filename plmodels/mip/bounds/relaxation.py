@@ -10,7 +10,7 @@ from plmodels.mip.backends.highs import Simplex
 from plmodels.mip.bounds.box import Box
 from plmodels.mip.bounds.incumbent import Point
 from plmodels.mip.language.mesh import Mesh
-from plmodels.mip.language.recipe import recipe_for
+from plmodels.mip.language.recipe import CONVEX, norm_part, recipe_for
 from plmodels.mip.language.render import Rendering
 from plmodels.mip.programs import convex
 from plmodels.mip.programs.model import Model, likely_sizes
@@ -28,12 +28,12 @@ class Relaxation:
 
     def __init__(self, problem: Problem, mesh: Mesh, expected: float) -> None:
         ridge = problem.ridge
-        if problem.penalty == "l2":
+        if problem.penalty_function.square:
             ridge += (problem.lam or 0.0) * problem.penalty_factor.min()
-        # The l1 template serves any loss; `Problem` would refuse it for dwd, so only the recipe changes.
+        # The l1 template serves any loss; `Problem` would refuse it for some, so only the recipe changes.
         weighted = problem.replace(penalty_factor=1.0, lam=1.0, budget=None, max_features=None, ridge=ridge)
         recipe = recipe_for(weighted, None)._replace(
-            penalty="supnorm" if problem.multiclass else "l1", formulation="convex"
+            penalty_part=norm_part(problem, np.inf), formulation=CONVEX
         )
         sizes = likely_sizes(problem, expected)
         self.model = Model(weighted, Rendering(recipe), Box(*problem.box), mesh, expected, sizes)

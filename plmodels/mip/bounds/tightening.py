@@ -10,8 +10,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from plmodels import shape
-from plmodels.aliases import Floats
+from plmodels.aliases import Floats, Mask
 from plmodels.mip.backends.highs import Simplex
 from plmodels.mip.bounds.box import Box
 from plmodels.mip.bounds.incumbent import Point
@@ -39,7 +38,7 @@ class Tightener:
         seconds: Callable[[], float],
     ) -> None:
         self._problem, self._relaxation, self._seconds = problem, relaxation, seconds
-        self._best, self._tail = np.atleast_2d(best.w), shape.tail(problem)
+        self._best, self._tail = np.atleast_2d(best.w), problem.penalty_function.tail
         model = relaxation.model
         ceiling = value * (1 + _VALUE_MARGIN) / model.objective_unit
         tangents = Tangents(relaxation.program)
@@ -76,7 +75,7 @@ class Tightener:
             self._charge(j, self._tail.offset, np.full(2, self._tail.slope))
         else:
             reach = np.full(2, max(upper, -lower)) if len(columns) > 1 else np.array([upper, -lower])
-            self._charge(j, 0.0, shape.slope_below(self._problem, reach))
+            self._charge(j, 0.0, self._problem.penalty_function.slope_below(reach))
 
     def _extreme(self, j: int, sign: float) -> float:
         """The most that sign × wⱼ can be: −inf if nothing is feasible, inf if no limit was shown."""
@@ -116,7 +115,7 @@ class Tightener:
         self._confine(j, lower, upper, self._paid[j])
         return lower, upper
 
-    def tighten(self, box: Box, features: shape.Mask) -> Box:
+    def tighten(self, box: Box, features: Mask) -> Box:
         """A box inside `box`, narrower for the given features. Whenever time runs out, it is valid."""
         lower, upper = box.lower.copy(), box.upper.copy()
         for j in range(len(lower)):

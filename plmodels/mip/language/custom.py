@@ -19,19 +19,23 @@ def _added(rendering: Rendering) -> Iterator[Any]:
             yield component
 
 
+def _stated(members: Any) -> tuple[Any, Any]:
+    """A set's (dimen, within). Before construction, Pyomo shows these publicly only if it has no index."""
+    if members.is_indexed():
+        return members._init_dimen(None, None), members._init_domain(None, None, None)
+    return members.dimen, members.domain
+
+
 def _width(members: Any) -> int:
-    """How many values make one member. Before construction, Pyomo keeps that with the set's arguments."""
-    if not hasattr(members, "_init_dimen"):
-        return members.dimen if isinstance(members.dimen, int) else 1
-    stated = members._init_dimen(None, None)
-    if isinstance(stated, int):
+    """How many values make one member."""
+    if isinstance(stated := _stated(members)[0], int):
         return stated
     domain = _domain(members)
-    return 1 if domain is None else len(_positions(domain))
+    return 1 if domain is None or domain is members else len(_positions(domain))
 
 
 def _domain(members: Any) -> Any:
-    domain = members._init_domain(None, None, None)
+    domain = _stated(members)[1]
     return None if domain is pyo.Any else domain
 
 
@@ -46,7 +50,10 @@ def _positions(members: Any) -> tuple[str | None, ...]:
 
 
 def _reads_data(component: Any) -> bool:
-    """Whether the values have to come from outside, the template not computing them itself."""
+    """Whether the values have to come from outside, as the template has no `initialize`.
+
+    Pyomo has no public way to ask this.
+    """
     if component.ctype is pyo.Param:
         return component._rule is None
     return component.ctype is pyo.Set and getattr(component, "_init_values", True) is None

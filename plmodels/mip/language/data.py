@@ -1,5 +1,6 @@
 """A problem's numbers, as the dictionary that a rendered model is instantiated with."""
 
+import dataclasses
 from collections.abc import Iterable, Sequence
 from itertools import product
 from typing import Any, NamedTuple
@@ -8,10 +9,11 @@ import numpy as np
 
 from plmodels import shape
 from plmodels.aliases import Floats
+from plmodels.losses import Kind
 from plmodels.mip.bounds.box import Box, column_moments
 from plmodels.mip.language.custom import custom_data
 from plmodels.mip.language.mesh import Mesh
-from plmodels.mip.language.recipe import Recipe
+from plmodels.mip.language.recipe import CONVEX_PIECES, COUNTING, PIECEWISE, Recipe
 from plmodels.mip.language.render import Rendering
 from plmodels.problem import Problem
 
@@ -75,12 +77,10 @@ def _loss_data(problem: Problem, rows: Sequence[str], X: Floats, y: Floats, mesh
     if problem.multiclass:
         labels = class_names(problem)
         return {**_scalars(CLASSES=labels), "y": {i: labels[int(k)] for i, k in zip(rows, y, strict=True)}}
-    data = {"y": _indexed(rows, y)}
-    if problem.loss == "squared":
+    data = {"y": _indexed(rows, y), **_scalars(**dataclasses.asdict(problem.loss_function))}
+    if problem.loss_function.kind is Kind.SQUARED:
         data |= _triangle(problem, X, y)
-    elif problem.loss == "quantile":
-        data |= _scalars(quantile=problem.quantile)
-    elif problem.loss == "dwd":
+    elif mesh.margins:
         margins = zip(rows, mesh.margins, strict=True)
         touch = {(i, t): u for i, points in margins for t, u in enumerate(points.tolist(), 1)}
         data |= {**_scalars(TANGENTS=list(touch)), "touch": touch}
@@ -95,7 +95,7 @@ def _knots(problem: Problem, reach: Floats, mesh: Mesh) -> Data:
         keys = [(name, s) for s in range(len(knots))]
         data["last"][name] = len(knots) - 1
         data["knot"] |= _indexed(keys, knots)
-        data["height"] |= _indexed(keys, problem.penalty_values(knots))
+        data["height"] |= _indexed(keys, problem.penalty_function.values(knots))
     return data
 
 
@@ -103,16 +103,17 @@ def _penalty_data(problem: Problem, recipe: Recipe, box: Box, mesh: Mesh) -> Dat
     charged = shape.penalised(problem)
     names = [name for name, pays in zip(problem.feature_names, charged, strict=True) if pays]
     data = _scalars(PENALISED=names)
-    if recipe.penalty_part == "l0l1":
-        data |= _scalars(gamma=problem.l1_share, epsilon=problem.epsilon)
+    if recipe.formulation in COUNTING:
+        data |= _scalars(gamma=problem.penalty_function.l1_share, epsilon=problem.epsilon)
         data["M"] = _indexed(names, np.maximum(box.reach[charged], problem.epsilon))
-    elif recipe.penalty_part == "piecewise":
+    elif recipe.formulation in PIECEWISE:
         data |= _knots(problem, box.reach, mesh)
-    elif recipe.penalty_part == "convex-piecewise":
-        pieces = list(range(1, len(problem.slopes) + 1))
+    elif recipe.penalty_part == CONVEX_PIECES:
+        starts = np.append(0.0, problem.penalty_function.kinks)
+        pieces = list(range(1, len(starts) + 1))
         data |= _scalars(PIECES=pieces)
-        data["slope"] = _indexed(pieces, problem.slopes)
-        data["width"] = _indexed(pieces[:-1], np.diff(problem.breakpoints, prepend=0.0))
+        data["slope"] = _indexed(pieces, problem.penalty_function.slope_at(starts))
+        data["width"] = _indexed(pieces[:-1], np.diff(starts))
     return data
 
 

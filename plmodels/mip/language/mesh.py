@@ -1,4 +1,4 @@
-"""Piecewise-linear lower bounds on the two curved functions that are not squares: SCAD and the DWD loss.
+"""Piecewise-linear lower bounds on curved functions that are not squares: chords and tangents.
 
 Each is exact at its points, so adding the points of a solution closes the gap there.
 """
@@ -7,17 +7,21 @@ import numpy as np
 
 from plmodels import shape
 from plmodels.aliases import Floats
+from plmodels.losses import Smooth
+from plmodels.mip.bounds.box import coefficient_units
 from plmodels.mip.bounds.incumbent import Point
 from plmodels.problem import Problem
 
-_FIRST_MARGINS = (0.5, 1.0, 2.0, 8.0)
+_FIRST_MARGINS = np.array([1.0, 2.0, 4.0, 16.0])  # times the margin at which the loss bends
 _FIRST_CHORDS = 3
+_FIRST_SIZES = 4.0 ** np.arange(-3, 2)  # times a coefficient's natural size, where the curve never ends
+_NEARBY = 1e-3  # the relative step over which a curvature is measured
 
 
 def _merged(points: Floats, more: Floats, spacing: float) -> Floats:
-    """`points` and those of `more` that lie farther than `spacing`, relatively, from every other."""
+    """`points` and those of `more` that lie farther than `spacing` from every other."""
     for point in more:
-        if np.abs(points - point).min() > spacing * point:
+        if np.abs(points - point).min() > spacing:
             points = np.insert(points, np.searchsorted(points, point), point)
     return points
 
@@ -26,43 +30,48 @@ class Mesh:
     """`knots[j]`: where feature j's penalty has a corner. `margins[i]`: where row i's loss has a tangent."""
 
     def __init__(self, problem: Problem) -> None:
-        self._problem = problem
-        knots = shape.kinks(problem)
-        if problem.penalty == "scad":
-            knots = np.linspace(knots[0], knots[1], _FIRST_CHORDS + 1)
-        self.knots = [knots] * len(problem.feature_names)
-        self.margins = [np.array(_FIRST_MARGINS)] * (len(problem.sample.y) if problem.loss == "dwd" else 0)
+        self._problem, self._loss, self._penalty = problem, problem.loss_function, problem.penalty_function
+        self.knots = [self._first_knots(unit) for unit in coefficient_units(problem).tolist()]
+        smooth, rows = isinstance(self._loss, Smooth), len(problem.sample.y)
+        self.margins = [getattr(self._loss, "bend", 0.0) * _FIRST_MARGINS] * (rows * smooth)
+
+    def _first_knots(self, unit: float) -> Floats:
+        if (curved := self._penalty.curved) is None:
+            return self._penalty.kinks
+        more = np.linspace(*curved, _FIRST_CHORDS + 1) if curved[1] < np.inf else unit * _FIRST_SIZES
+        return np.union1d(self._penalty.kinks, more[more > 0])
 
     @property
     def exact(self) -> bool:
-        return self._problem.penalty != "scad" and self._problem.loss != "dwd"
+        return self._penalty.curved is None and not self.margins
 
     def refine(self, point: Point, tolerance: float) -> bool:
         """Bring the error near `point` under `tolerance`, an amount of objective. False if it already is."""
         before = sum(map(len, self.knots + self.margins))
-        if self._problem.penalty == "scad":
-            self._refine_chords(np.abs(point.w), tolerance)
-        if self._problem.loss == "dwd":
+        if self._penalty.curved is not None:
+            self._refine_chords(point.size, *self._penalty.curved, tolerance)
+        if isinstance(self._loss, Smooth):
             sample = self._problem.sample
-            self._refine_tangents(sample.y * (sample.standardized() @ point.w + point.b), tolerance)
+            self._refine_tangents(
+                self._loss, sample.y * (sample.standardized() @ point.w + point.b), tolerance
+            )
         return sum(map(len, self.knots + self.margins)) > before
 
-    def _refine_chords(self, size: Floats, tolerance: float) -> None:
+    def _refine_chords(self, size: Floats, start: float, end: float, tolerance: float) -> None:
         problem = self._problem
-        start, end = shape.kinks(problem)
-        curved = (size > start) & (size < end) & shape.penalised(problem)
-        if not curved.any():
-            return
-        # A chord of width h lies at most h² / (8 (a − 1)) under the parabola.
-        width = np.sqrt(8 * (problem.scad_a - 1) * tolerance / problem.penalty_factor[curved].sum())
-        for j in curved.nonzero()[0]:
-            near = size[j] + width * np.array([0, -1, 1, -4, 4, -16, 16])
-            self.knots[j] = _merged(self.knots[j], near[(near > start) & (near < end)], width / 4 / end)
+        curved = ((size > start) & (size < end) & shape.penalised(problem)).nonzero()[0]
+        weight = shape.price(problem) * problem.penalty_factor[curved].sum()
+        for j in curved:
+            before, after = self._penalty.slope_at(size[j] * np.array([1 - _NEARBY, 1 + _NEARBY]))
+            if before > after:  # a chord of width h lies about h² × curvature / 8 under the penalty
+                width = min(np.sqrt(16 * _NEARBY * size[j] * tolerance / weight / (before - after)), size[j])
+                near = size[j] + width * np.array([0, -1, 1, -4, 4, -16, 16])
+                self.knots[j] = _merged(self.knots[j], near[(near > start) & (near < end)], width / 4)
 
-    def _refine_tangents(self, margin: Floats, tolerance: float) -> None:
+    def _refine_tangents(self, loss: Smooth, margin: Floats, tolerance: float) -> None:
         # A tangent at u (1 + h) lies about h² V(u) under V(u).
-        curved_loss = float(self._problem.sample.share @ (0.25 / np.maximum(margin, 0.5)))
-        step = np.sqrt(tolerance / max(curved_loss, tolerance))
-        for i in (margin > 0.5).nonzero()[0]:
+        curved = loss.values(np.ones(len(margin)), np.maximum(margin, loss.bend) - 1)
+        step = np.sqrt(tolerance / max(float(self._problem.sample.share @ curved), tolerance))
+        for i in (margin > loss.bend).nonzero()[0]:
             near = margin[i] * (1 + step) ** np.array([0, -1, 1])
-            self.margins[i] = _merged(self.margins[i], near[near > 0.5], step / 4)
+            self.margins[i] = _merged(self.margins[i], near[near > loss.bend], margin[i] * step / 4)

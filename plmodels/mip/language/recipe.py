@@ -8,9 +8,10 @@ from plmodels.errors import InputError, choose
 from plmodels.problem import Problem
 
 CONVEX = "convex"
-_L0L1 = ("3p-binary", "p-binary", "tight")
-_PIECEWISE = ("incremental", "multiple-choice", "logarithmic")
-FORMULATIONS = (*_L0L1, *_PIECEWISE, CONVEX)
+CONVEX_PIECES = "convex-piecewise"
+COUNTING = ("3p-binary", "p-binary", "tight")
+PIECEWISE = ("incremental", "multiple-choice", "logarithmic")
+FORMULATIONS = (*COUNTING, *PIECEWISE, CONVEX)
 _DEFAULTS = (CONVEX, "tight", "incremental")
 
 
@@ -20,44 +21,53 @@ class Recipe(NamedTuple):
     loss: str = "hinge"
     penalty: str = "l0l1"
     formulation: str = "tight"
+    penalty_part: str = "l0l1"  # the file under templates/penalties
+    labelled: bool = True
     multiclass: bool = False
     intercept: bool = True
     budget: bool = False
+    priced: bool = True  # λ multiplies the penalty
+    chords: bool = False  # of a curved penalty
     ridge: bool = False
     exact_count: bool = False
     capped: bool = False
     indicators: bool = False
 
-    @property
-    def penalty_part(self) -> str:
-        """The file under templates/penalties."""
-        if self.formulation in _L0L1:
-            return "l0l1"
-        if self.formulation in _PIECEWISE:
-            return "piecewise"
-        return "convex-piecewise" if self.penalty == "piecewise" else self.penalty
-
 
 def formulations(problem: Problem) -> list[str]:
     """The formulations that can state this problem."""
-    if problem.penalty in ("l0l1", "l0"):
-        return list(_L0L1[1:] if problem.multiclass else _L0L1)
-    if problem.penalty == "l1" and not problem.multiclass:
-        return [*_L0L1, CONVEX]
-    if problem.penalty == "scad" or (problem.penalty == "piecewise" and (np.diff(problem.slopes) < 0).any()):
-        return list(_PIECEWISE)
-    return [CONVEX]
+    penalty = problem.penalty_function
+    if penalty.l1_share is not None and not (penalty.linear and problem.multiclass):
+        return [*COUNTING[problem.multiclass :], *[CONVEX] * penalty.linear]
+    if penalty.convex:
+        return [CONVEX]
+    return [] if getattr(penalty, "jump", 0) else list(PIECEWISE)
+
+
+def norm_part(problem: Problem, norm: float) -> str:
+    """The file under templates/penalties that states each feature's size."""
+    return "supnorm" if problem.multiclass and norm == np.inf else "l1"
+
+
+def _penalty_part(problem: Problem, formulation: str) -> str:
+    penalty = problem.penalty_function
+    if formulation != CONVEX:
+        return "l0l1" if formulation in COUNTING else "piecewise"
+    return "l2" if penalty.square else norm_part(problem, penalty.norm) if penalty.linear else CONVEX_PIECES
 
 
 def _formulation(problem: Problem, wanted: str | None) -> str:
-    suitable = formulations(problem)
+    if not (suitable := formulations(problem)):
+        raise InputError(f"No template can state the {problem.penalty} penalty.", "penalty")
     default = next(name for name in _DEFAULTS if name in suitable)
     if wanted is None:
         return default
     wanted = choose("formulation", wanted, FORMULATIONS)
     if wanted in suitable:
         return wanted
-    if problem.penalty == "piecewise" and wanted in _PIECEWISE:  # without binaries, the three are one
+    if (
+        wanted in PIECEWISE and _penalty_part(problem, default) == CONVEX_PIECES
+    ):  # without binaries, the three are one
         return default
     classes = " with three or more classes" if problem.multiclass else ""
     raise InputError(
@@ -69,13 +79,18 @@ def _formulation(problem: Problem, wanted: str | None) -> str:
 
 def recipe_for(problem: Problem, formulation: str | None) -> Recipe:
     capped = problem.max_features is not None and problem.max_features < len(problem.feature_names)
+    formulation = _formulation(problem, formulation)
     return Recipe(
         loss=problem.loss,
         penalty=problem.penalty,
-        formulation=_formulation(problem, formulation),
+        formulation=formulation,
+        penalty_part=_penalty_part(problem, formulation),
+        labelled=problem.loss_function.labelled,
         multiclass=problem.multiclass,
         intercept=problem.intercept,
         budget=problem.budget is not None,
+        priced=problem.budget is None and not problem.penalty_function.holds_lambda,
+        chords=problem.penalty_function.curved is not None,
         ridge=problem.ridge > 0,
         exact_count=problem.epsilon == 0,
         capped=capped,

@@ -15,11 +15,13 @@ import pyomo.environ as pyo
 from pyomo.common.log import LoggingIntercept
 
 from plmodels.aliases import FilePath
-from plmodels.errors import InputError, PlmodelsError
+from plmodels.errors import InputError, PlmodelsError, choose
 from plmodels.mip.language.recipe import Recipe
 
 # Pyomo keeps process-wide state (loggers, a pause on garbage collection), so threads take turns in it.
 PYOMO = threading.RLock()
+# A coefficient of the feature in its first index, the response, or a root mean square of the residuals.
+MEASURES = ("w", "y", "residuals")
 _SOURCE_NAME = "<rendered model>"
 
 
@@ -28,6 +30,7 @@ def _stock() -> jinja2.Environment:
     return jinja2.Environment(
         loader=jinja2.PackageLoader("plmodels.templates", "."),
         undefined=jinja2.StrictUndefined,
+        extensions=["jinja2.ext.do"],
         trim_blocks=True,
         lstrip_blocks=True,
         keep_trailing_newline=True,
@@ -95,6 +98,10 @@ class Rendering:
             self.source = self._render()
         with PYOMO, _blaming(template, self.source):
             self.abstract = _abstract_model(self.source)
+        for name in self.measures if template else ():
+            if len(re.findall(rf"^model\.{name} *=", self.source, re.MULTILINE)) > 1:
+                message = f"The {recipe.formulation} model for this problem has a variable {name} of its own."
+                raise InputError(f"{message} Give the one in {template} another name.", "template")
         if not isinstance(self.abstract, pyo.AbstractModel) or self.abstract.component("w") is None:
             raise InputError(
                 f'The template {template} makes no model. Begin it with {{% extends "model.py.j2" %}}.',
@@ -102,8 +109,13 @@ class Rendering:
             )
 
     def _render(self) -> str:
+        self.measures: dict[str, str] = {}
         with _blaming(self.template):
-            return _load(self.template).render(self.recipe._asdict(), penalty_part=self.recipe.penalty_part)
+            return _load(self.template).render(self.recipe._asdict(), measured_like=self._measured_like)
+
+    def _measured_like(self, measure: str, *variables: str) -> None:
+        """A template says what its variables are measured in, so that they can be scaled."""
+        self.measures |= dict.fromkeys(variables, choose("measure", measure, MEASURES))
 
     def instance(self, data: dict[str, Any]) -> Any:
         with PYOMO, _blaming(self.template, self.source):

@@ -19,10 +19,6 @@ from plmodels.problem import Problem
 # The objective is scaled to about this, far above solvers' absolute tolerances.
 OBJECTIVE_SIZE = 1e3
 
-# The stock variables, by what they are measured in. Each of the first kind has its feature as first index.
-_COEFFICIENT_SIZED = ("w", "w_plus", "w_minus", "size", "part", "theta", "xi", "xi1", "xi2", "small", "large")
-_RESPONSE_SIZED = ("b", "above", "below")
-
 
 class Model:
     """`program` is the model in scaled variables, x / `unit`, and its objective is in `objective_unit`s.
@@ -49,7 +45,7 @@ class Model:
         self.w_columns = self.columns("w").reshape(len(problem.feature_names), -1).T
         self.objective_unit = expected / OBJECTIVE_SIZE
         sizes = likely_sizes(problem, expected) if feature_unit is None else feature_unit
-        self.unit = self._units(program, sizes, expected)
+        self.unit = self._units(program, rendering.measures, sizes, expected)
         self.program = program.rescaled(self.unit, self.objective_unit)
 
     def _variables(self, name: str) -> dict[Any, Any]:
@@ -59,19 +55,16 @@ class Model:
     def columns(self, name: str) -> Indices:
         return np.array([self._position[id(v)] for v in self._variables(name).values()], dtype=np.intp)
 
-    def _units(self, program: Program, sizes: Floats, expected: float) -> Floats:
-        unit = np.ones(len(program.cost))
+    def _units(self, program: Program, measures: dict[str, str], sizes: Floats, expected: float) -> Floats:
+        unit, plain = (
+            np.ones(len(program.cost)),
+            {"y": response_unit(self.problem), "residuals": expected**0.5},
+        )
         by_feature = dict(zip(self.problem.feature_names, sizes.tolist(), strict=True))
-        for name in _COEFFICIENT_SIZED:
-            features = [key[0] if isinstance(key, tuple) else key for key in self._variables(name)]
-            unit[self.columns(name)] = [by_feature.get(feature, 1.0) for feature in features]
-        for name in _RESPONSE_SIZED:
-            unit[self.columns(name)] = response_unit(self.problem)
-        unit[self.columns("residual")] = np.sqrt(expected)
+        for name, measure in measures.items():
+            features = (key[0] if isinstance(key, tuple) else key for key in self._variables(name))
+            unit[self.columns(name)] = plain.get(measure) or [by_feature.get(each, 1.0) for each in features]
         reach = np.maximum(-program.lower, program.upper)
-        if self.problem.epsilon > 0:  # the inner θ are bounded by constraints, which the line above misses
-            inner = [key[1:] in ((2,), (3,)) for key in self._variables("theta")]
-            reach[self.columns("theta")[np.array(inner, dtype=bool)]] = self.problem.epsilon
         return np.where(program.integer, 1.0, np.where(reach > 0, np.minimum(unit, reach), unit))
 
     def point(self, x: Floats) -> Point:

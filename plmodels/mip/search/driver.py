@@ -11,6 +11,7 @@ from plmodels import shape
 from plmodels.aliases import FilePath
 from plmodels.control import Control
 from plmodels.errors import NumericalError, listing
+from plmodels.losses import Kind
 from plmodels.mip import backends
 from plmodels.mip.bounds.box import Box, coefficient_units, column_moments
 from plmodels.mip.bounds.heuristic import Heuristic
@@ -152,7 +153,9 @@ class Driver:
     def _worth_tightening(self) -> bool:
         """With many rows and few features the tree is small, and cheaper than narrowing it."""
         n, p = self.problem.sample.X.shape
-        small_tree = n >= _TALL and p <= _NARROW and self.problem.loss != "squared" and self.mesh.exact
+        small_tree = (
+            n >= _TALL and p <= _NARROW and self.problem.loss_function.kind is Kind.KINKED and self.mesh.exact
+        )
         wide = self.assumed | (self.box.reach > _SAFE_REACH * coefficient_units(self.problem))
         return not small_tree or bool((self.bounded & wide).any())
 
@@ -170,7 +173,7 @@ class Driver:
                 return stop
             if relative_gap(self.incumbent.value, self._tally.bound) <= self._gap:
                 return stop
-            if self._stock and self.problem.penalty == "scad":
+            if self._stock and self.problem.penalty_function.curved:
                 self._heuristic().descend(best)
             if not self._refine(best, self.incumbent.point) and self._expected > expected / 10:
                 return stop

@@ -120,6 +120,6 @@ def unresolved(problem: Problem, objective: float) -> str | None:
             _uneven_column(problem) or _uneven_weights(problem) or _thin_dependence(problem, loose)
         )
     share = objective / problem.loss_scale
-    if 0 < (np.sqrt(share) if problem.loss == "squared" else share) < _SMALLEST_OBJECTIVE:
+    if 0 < share ** (1 / problem.loss_function.degree) < _SMALLEST_OBJECTIVE:
         return problem.memo[key] or f"the objective is only {share:.1g} of a constant fit's loss"
     return problem.memo[key]

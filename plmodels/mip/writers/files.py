@@ -11,6 +11,7 @@ from pyomo.repn.plugins.nl_writer import NLWriter
 from plmodels.aliases import FilePath
 from plmodels.errors import InputError, listing
 from plmodels.formats.atomic import replacing
+from plmodels.losses import Kind
 from plmodels.mip.language.data import class_names
 from plmodels.mip.language.render import PYOMO
 from plmodels.mip.writers.names import Labeler, safe_names
@@ -104,7 +105,9 @@ def write(
     suffix = Path(path).suffix.lower()
     if suffix not in (*_WRITERS, ".py"):
         raise InputError(f"Cannot export to {path}: the name must end in .lp, .mps, .nl, .py or .dat.")
-    curved = problem.loss == "squared" or problem.penalty == "l2" or problem.ridge > 0
+    curved = (
+        problem.loss_function.kind is Kind.SQUARED or problem.penalty_function.square or problem.ridge > 0
+    )
     with replacing(path) as draft:
         model = stand_alone(problem, formulation, template)
         notes = model.notes

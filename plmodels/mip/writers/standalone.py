@@ -46,9 +46,9 @@ def _fit_to_optimum(driver: Driver) -> tuple[str, ...]:
             f"{note} The file's bounds are narrowed around the optimum found there." for note in notes
         )
     if not driver.mesh.exact:
-        curve = (
-            "SCAD is stated by chords" if problem.penalty == "scad" else "The dwd loss is stated by tangents"
-        )
+        curve = f"The {problem.penalty} penalty is stated by chords"
+        if driver.mesh.margins:
+            curve = f"The {problem.loss} loss is stated by tangents"
         claim = (
             "refined until the model's optimum is the problem's"
             if solution.proved

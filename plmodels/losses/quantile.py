@@ -1,0 +1,17 @@
+"""τ max(0, y − f) + (1 − τ) max(0, f − y)"""
+
+from dataclasses import dataclass
+
+from plmodels.aliases import Floats
+from plmodels.losses.base import Kinked
+
+
+@dataclass(frozen=True)
+class Quantile(Kinked):
+    quantile: float
+
+    def slopes(self, y: Floats) -> tuple[float, float]:
+        return 1.0 - self.quantile, -self.quantile
+
+
+LOSS = Quantile

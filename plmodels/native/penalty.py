@@ -1,0 +1,115 @@
+"""Each feature's penalty, as kernels value it and underestimate it.
+
+A penalty with the form of a ramp is its `Curve`. Any other concave one is *compiled*: kernels call its own
+value and slope, and its curve is a line that levels off at a knee, which lies below it.
+"""
+
+import dataclasses
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from plmodels import shape
+from plmodels.aliases import Floats
+from plmodels.native import curves
+from plmodels.native.curves import BEND, EXCLUDED, FLAT, HEIGHT, TAIL, Curve
+from plmodels.native.jit import HUGE, address_of, call, inline, kernel
+from plmodels.native.units import Units
+from plmodels.penalties.concave import Concave
+from plmodels.problem import Problem
+
+NOT_COMPILED = 0
+# The knee lies where the penalty is this many times the magnitude's square, which is about what a
+# coefficient of that size gains. Above it, the size that pays; below it, those that fit noise.
+_KNEE_RATIO = 4.0
+_KNEE_STEPS = 6  # each at least halves the error in its logarithm
+_SAMPLES = 16  # of a compiled penalty between a chord's ends: they find all but 1/16 of its bulge
+
+
+class Penalty(NamedTuple):
+    curves: Floats  # (5, features): the fields of `Curve`
+    least: Floats  # the smallest magnitude that each feature's bounds allow
+    cap: int  # on the number of features
+    # A compiled penalty is weight × value(parameters, unit × magnitude). These three are addresses.
+    value: int
+    slope: int
+    parameters: int
+    weight: Floats
+    unit: Floats
+
+
+class PenaltyTable:
+    """Makes the `penalty`, and keeps alive what its addresses point to."""
+
+    def __init__(self, problem: Problem, units: Units, least: Floats) -> None:
+        function, p = problem.penalty_function, len(least)
+        self._weight, addresses = problem.penalty_factor / units.yardstick, [NOT_COMPILED] * 3
+        if isinstance(function, Concave):
+            self._parameters = np.zeros(1, [(each.name, float) for each in dataclasses.fields(function)])
+            methods = (type(function).value, type(function).slope)
+            addresses = [address_of(method, self._parameters.dtype) for method in methods]
+            addresses.append(self._parameters.ctypes.data)
+        value, slope, parameters = addresses
+        self.penalty = Penalty(
+            np.zeros((5, p)), least, problem.cap, value, slope, parameters, np.zeros(p), units.unit
+        )
+        width = (self._weight > 0) / units.unit
+        self._per_unit = np.array([self._weight * units.unit, self._weight, width, width])
+
+    def fill(self, problem: Problem) -> None:
+        """For this problem's λ. A square leaves nothing here: it is part of the relaxation's data."""
+        function: Any = problem.penalty_function
+        if self.penalty.value != NOT_COMPILED:
+            return self._fill_knees(function, shape.price(problem))
+        (slope, height, bend, flat), price = function.ramp, shape.price(problem)
+        figures = np.array([[price * slope], [price * height], [bend], [flat]])
+        np.multiply(self._per_unit, figures, out=self.penalty.curves[TAIL:])
+
+    def _fill_knees(self, function: Concave, price: float) -> None:
+        rows, unit, weight = self.penalty.curves, self.penalty.unit, self.penalty.weight
+        self._parameters[0], weight[:] = dataclasses.astuple(function), price * self._weight
+        rows[TAIL], knee = weight * unit * function.final_slope, np.ones(len(unit))
+        for _ in range(_KNEE_STEPS):
+            rows[BEND] = rows[FLAT] = knee
+            rows[HEIGHT] = np.maximum(weight * function.values(unit * knee) - rows[TAIL] * knee, 0.0)
+            knee = np.sqrt(rows[HEIGHT] / _KNEE_RATIO)
+
+
+@inline
+def compiled(penalty: Penalty) -> bool:
+    return penalty.value != NOT_COMPILED
+
+
+@inline
+def cost(penalty: Penalty, j: int, m: float) -> float:
+    """Feature j's true penalty at the magnitude m."""
+    if compiled(penalty):
+        return penalty.weight[j] * call(penalty.value, penalty.parameters, penalty.unit[j] * m)
+    return curves.value(curves.load(penalty.curves, j), m)
+
+
+@kernel
+def _below_compiled(penalty: Penalty, j: int, low: float, high: float, curvature: float) -> Curve:
+    start, width, tail = cost(penalty, j, low), high - low, penalty.curves[TAIL, j]
+    if high >= HUGE:
+        return curves.line(start - tail * low, tail)
+    if width <= curves.NARROWEST * high:
+        slope = call(penalty.slope, penalty.parameters, penalty.unit[j] * low)
+        slope = min(penalty.weight[j] * penalty.unit[j] * slope, HUGE)
+        return curves.line(start - slope * low, slope)
+    chord, lift = (cost(penalty, j, high) - start) / width, curvature * width
+    # The penalty lies above the polygon through these points, and that above a parabola with this lift.
+    for step in range(1, _SAMPLES if lift > 0.0 else 0):
+        t = step / _SAMPLES
+        bulge = cost(penalty, j, low + t * width) - start - chord * t * width
+        lift = min(lift, bulge / (width * (t * (1.0 - t) + _SAMPLES**-2.0)))
+    return curves.arch(start, chord, lift, low, high)
+
+
+@inline
+def below(penalty: Penalty, j: int, low: float, high: float, curvature: float) -> Curve:
+    """As `curves.below`, for feature j's true penalty."""
+    curve = curves.load(penalty.curves, j)
+    if compiled(penalty) and curve.height > 0.0 and high != EXCLUDED and (low > 0.0 or high < HUGE):
+        return _below_compiled(penalty, j, low, high, curvature)
+    return curves.below(curve, low, high, curvature)

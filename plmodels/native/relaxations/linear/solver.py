@@ -1,0 +1,396 @@
+"""The relaxation for piecewise-linear losses: a weighted lasso, solved by column generation on a tableau.
+
+With several classes a feature's coefficients are a sum of *atoms*, the corners of its norm's unit ball
+among vectors that sum to zero. Each (feature, atom) is one variable, so every problem is the same lasso.
+With one score a row there is one atom, the number 1. The intercept is one more feature, the last.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from plmodels.native.jit import HUGE, add_multiple, copy, dot, fill, inline, kernel, pasted, shortlist
+from plmodels.native.penalty import Penalty, below
+from plmodels.native.relaxations import state
+from plmodels.native.relaxations.audit import sum_error
+from plmodels.native.relaxations.linear import tableau
+from plmodels.native.relaxations.linear.data import LinearData
+from plmodels.native.relaxations.linear.tableau import Tableau
+from plmodels.native.relaxations.state import FAILED, UNFINISHED, Basis, Fit
+
+_BATCH = 24  # variables admitted at a time: pricing costs about as much as admitting this many
+_MOST_AT_BOUNDS = 2000  # slots for variables that rest at a bound, which are not limited by the rows
+_DRIFT = 1000.0  # times the rounding level: a larger dual error means that the tableau has decayed
+_OVERSHOOT = 1.3  # the loss gives way as a slope rises, so aim past what is needed
+_GENTLE_STAGES = 6  # if so many gentler slopes have not reached the goal, the true ones are quicker
+_SPECK = 1e-3  # of the rounding level: a smaller multiplier is zero, which proofs on exact dependences need
+_LARGEST_DUALITY_GAP = 1e-7  # the perturbation explains a hundredth of this
+# An idle variable is dropped if its reduced cost is within this share of its slopes; nearer ones soon return.
+_IDLE, _ANY_IDLE = 0.9, 2.0
+_NO_VARIABLE = -1
+
+
+class Linear(NamedTuple):
+    data: LinearData
+    tab: Tableau
+    basis: Basis
+    fit: Fit
+    constant: np.ndarray  # each feature is charged constant + up·v for v > 0, constant + down·v for v < 0
+    up: np.ndarray
+    down: np.ndarray
+    reach: np.ndarray  # (2, features): no better solution has a larger positive, or negative, coefficient
+    dual: np.ndarray  # one multiplier a data row
+    rates: np.ndarray  # (2, features): by them, the most that the loss falls as a feature rises, and falls
+    by_class: np.ndarray  # scratch: one feature's gradient
+    slot_of: np.ndarray  # scratch: 1 + the slot of each variable, all zero between calls
+    entering: np.ndarray
+    violation: np.ndarray
+
+
+def new(data: LinearData) -> Linear:
+    features, (atoms, classes), rows = len(data.columns), data.atoms.shape, len(data.target)
+    bounded = bool(data.lower.max() > -HUGE or data.upper.min() < HUGE)
+    forced = int(np.count_nonzero((data.lower > 0) | (data.upper < 0)))
+    slots = min(features * atoms, rows + 2 * _BATCH + forced + bounded * _MOST_AT_BOUNDS)
+    tab = tableau.new_tableau(rows, slots, bounded)
+    tab.up[:rows], tab.down[:rows] = data.up, data.down
+    constant, up, down = np.zeros((3, features))
+    scratch = (
+        np.zeros(rows),
+        np.zeros((2, features)),
+        np.zeros(classes),
+        np.zeros(features * atoms, np.int32),
+    )
+    waiting = (np.zeros(_BATCH, np.int64), np.zeros(_BATCH))
+    reach = np.array([data.upper, -data.lower])
+    return Linear(
+        data, tab, tab.basis, state.new_fit(features - 1), constant, up, down, reach, *scratch, *waiting
+    )
+
+
+def tightening_work(lp: Linear) -> float:
+    """About three solves a feature, each of as many pivots as there are variables in use."""
+    p, (slots, width) = len(lp.fit.value), lp.basis.table.shape
+    return 3.0 * p * min(p, slots) ** 2 * width if len(lp.by_class) == 1 else np.inf
+
+
+def dual_rows(lp: Linear) -> np.ndarray:
+    """A zero stays zero under a relative change."""
+    return np.flatnonzero(lp.dual.reshape(len(lp.by_class), -1).any(axis=0))
+
+
+@inline
+def steep(lp: Linear, j: int) -> float:
+    """A slope that no gradient of the loss can match, so it keeps feature j at zero."""
+    return 2.0 * lp.data.atoms.shape[1] * lp.data.size[j]
+
+
+@kernel
+def restrict(lp: Linear, j: int, penalty: Penalty, low: float, high: float) -> None:
+    """Charge feature j the chord of its penalty over magnitudes from low to high."""
+    positive, negative = lp.reach[0, j], lp.reach[1, j]
+    if low > 0.0:
+        positive = negative = max(positive, negative)
+    right = below(penalty, j, low, min(high, max(positive, low)), 0.0)
+    left = right if positive == negative else below(penalty, j, low, min(high, max(negative, low)), 0.0)
+    cap = steep(lp, j) if lp.data.lower[j] <= 0.0 <= lp.data.upper[j] else HUGE
+    up, down = min(right.tail, cap), -min(left.tail, cap)
+    if up != lp.up[j] or down != lp.down[j]:
+        lp.fit.state.solved = False
+    lp.constant[j], lp.up[j], lp.down[j] = right.constant, up, down
+
+
+@inline
+def tilt(lp: Linear, j: int, sign: float, slope: float) -> None:
+    lp.constant[j], lp.fit.state.solved = 0.0, False
+    lp.up[j], lp.down[j] = (slope, -steep(lp, j)) if sign > 0 else (steep(lp, j), -slope)
+
+
+@inline
+def charged(lp: Linear, j: int) -> float:
+    value = lp.fit.value[j]
+    return lp.constant[j] + value * (lp.up[j] if value > 0 else lp.down[j])
+
+
+@inline
+def steepest(lp: Linear, j: int) -> float:
+    return max(lp.up[j], -lp.down[j])
+
+
+@inline
+def _feature(lp: Linear, slot: int) -> int:
+    atoms = len(lp.data.atoms)
+    return lp.tab.variable[slot] if atoms == 1 else lp.tab.variable[slot] // atoms
+
+
+@kernel
+def _add_column(data: LinearData, variable: int, factor: float, target: np.ndarray) -> None:
+    j, atom = divmod(variable, len(data.atoms))
+    n = data.columns.shape[1]
+    for k in range(data.atoms.shape[1]):
+        add_multiple(target[k * n :], factor * data.atoms[atom, k], data.columns[j], n)
+
+
+@kernel
+def _admit(lp: Linear, variable: int) -> None:
+    tab, j, slot = lp.tab, variable // len(lp.data.atoms), lp.basis.used.rows
+    fill(lp.basis.table[slot], 0.0, tab.rows)
+    _add_column(lp.data, variable, 1.0, lp.basis.table[slot])
+    tableau.add_variable(tab, variable, lp.data.lower[j], lp.data.upper[j])
+    tab.up[tab.rows + slot], tab.down[tab.rows + slot] = lp.up[j], lp.down[j]
+    lp.fit.state.work += 0.5 * (slot + 4) * lp.basis.used.width
+
+
+@kernel
+def _start_afresh(lp: Linear) -> None:
+    """Rebuild the tableau from the data, at the feasible point nearest to zero."""
+    tab, data = lp.tab, lp.data
+    tableau.empty(tab, data.perturbed)
+    for j in range(len(data.columns) if tab.bounded else 0):
+        start = min(max(0.0, data.lower[j]), data.upper[j])
+        if start != 0.0:
+            _admit(lp, j)
+            add_multiple(tab.value, start, lp.basis.table[lp.basis.used.rows - 1], lp.basis.used.width)
+    for row in range(tab.rows):
+        tableau.place(tab, row, 1.0 if tab.value[row] > 0 else -1.0)
+    for c in range(lp.basis.used.rows):
+        tab.reduced_cost[c] = dot(lp.basis.table[c], tab.slope, lp.basis.used.width)
+
+
+@inline
+def _primal(lp: Linear) -> float:
+    """The objective under the slopes now in the tableau, without constants."""
+    tab = lp.tab
+    total = dot(tab.slope, tab.value, lp.basis.used.width)
+    for term in range(tab.rows, tab.rows + lp.basis.used.rows if tab.bounded else 0):
+        if tab.side[term] == 0:
+            total += tab.value[term] * (tab.up[term] if tab.value[term] > 0 else tab.down[term])
+    return total
+
+
+@inline
+def _raise_slopes(lp: Linear, need: float) -> bool:
+    """Bring the tableau's slopes towards the true ones, far enough to gain `need`. True if they all arrive.
+
+    A bound proved under gentler slopes holds for the true ones, and takes fewer pivots.
+    """
+    tab, gain = lp.tab, 0.0
+    for slot in range(lp.basis.used.rows):
+        term, j = tab.rows + slot, _feature(lp, slot)
+        if tab.side[term] != 0:
+            true = lp.up[j] if tab.side[term] > 0 else lp.down[j]
+            gain += max((true - tab.slope[term]) * tab.value[term], 0.0)
+    held_back = max(0.0, 1.0 - _OVERSHOOT * max(need, 0.0) / gain) if gain > 0 else 0.0
+    for slot in range(lp.basis.used.rows):
+        term, j = tab.rows + slot, _feature(lp, slot)
+        up, down = lp.up[j], lp.down[j]
+        if up != tab.up[term] or down != tab.down[term]:
+            up -= held_back * max(up - tab.up[term], 0.0) * (tab.side[term] > 0)
+            down -= held_back * min(down - tab.down[term], 0.0) * (tab.side[term] < 0)
+            tableau.set_slopes(tab, term, up, down)
+    return held_back == 0.0
+
+
+@inline
+def _class_gradients(lp: Linear, j: int) -> None:
+    n = lp.data.columns.shape[1]
+    for k in range(len(lp.by_class)):
+        lp.by_class[k] = dot(lp.data.columns[j], lp.dual[k * n :], n)
+
+
+@inline
+def _atom_gradient(lp: Linear, atom: int) -> float:
+    total = 0.0
+    for k in range(len(lp.by_class)):
+        total += lp.data.atoms[atom, k] * lp.by_class[k]
+    return total
+
+
+@kernel
+def descent_rate(lp: Linear, j: int) -> float:
+    """How fast the loss falls as feature j leaves zero, by the latest multipliers."""
+    _class_gradients(lp, j)
+    strongest = 0.0
+    for atom in range(len(lp.data.atoms)):
+        gradient = _atom_gradient(lp, atom)
+        strongest = max(strongest, -gradient * (lp.data.upper[j] > 0), gradient * (lp.data.lower[j] < 0))
+    lp.fit.state.work += lp.tab.rows + 50
+    return strongest
+
+
+@inline
+def _slot_optimality(tab: Tableau, term: int, gradient: float) -> tuple[float, float]:
+    """(how far a working variable is from optimal, its share of the dual value)."""
+    value = tab.value[term]
+    if tab.side[term] != 0:
+        error = abs(gradient + tab.slope[term])
+        return error, -error * abs(value)
+    right, left = tableau.one_sided_slopes(tab, term)
+    error = max(-(gradient + right), gradient + left, 0.0)
+    return error, value * (gradient + (tab.up[term] if value > 0 else tab.down[term])) - error * abs(value)
+
+
+@kernel
+def _price(lp: Linear) -> tuple[float, int]:
+    """Check the tableau's multipliers against the original data, for every variable.
+
+    Returns the dual value (FAILED if the tableau has decayed), and how many variables must enter first.
+    """
+    tab, data, atoms = lp.tab, lp.data, len(lp.data.atoms)
+    tolerance, priced = tableau.rounding_level(tab), 0
+    copy(lp.dual, tab.slope, tab.rows)
+    for c in range(lp.basis.used.rows):
+        row = tab.nonbasic[c]
+        if row < tab.rows:
+            multiplier = -tab.reduced_cost[c] * (abs(tab.reduced_cost[c]) > _SPECK * tolerance)
+            lp.dual[row] = min(max(multiplier, tab.down[row]), tab.up[row])
+        lp.slot_of[tab.variable[c]] = c + 1
+    bound, worst, count = -dot(lp.dual, data.target, tab.rows), 0.0, 0
+    for j in range(len(data.columns)):
+        cap = steep(lp, j)
+        if lp.up[j] >= cap and lp.down[j] <= -cap and atoms == 1 and lp.slot_of[j] == 0:
+            lp.rates[0, j] = lp.rates[1, j] = 0.6 * cap  # more than any can be
+            continue
+        _class_gradients(lp, j)
+        priced += 1
+        right = lp.up[j] if data.upper[j] > 0 else HUGE
+        left = lp.down[j] if data.lower[j] < 0 else -HUGE
+        best, largest, rise, fall = _NO_VARIABLE, 2.0 * tolerance, -HUGE, -HUGE
+        for atom in range(atoms):
+            gradient, slot = _atom_gradient(lp, atom), lp.slot_of[j * atoms + atom] - 1
+            rise, fall = max(rise, -gradient), max(fall, gradient)
+            if slot >= 0:
+                error, share = _slot_optimality(tab, tab.rows + slot, gradient)
+                worst, bound = max(worst, error), bound + share
+            elif max(-(gradient + right), gradient + left) > largest:
+                best, largest = j * atoms + atom, max(-(gradient + right), gradient + left)
+        lp.rates[0, j], lp.rates[1, j] = rise, fall
+        if best != _NO_VARIABLE:
+            count = shortlist(lp.entering, lp.violation, count, _BATCH, best, largest)
+    for slot in range(lp.basis.used.rows):
+        lp.slot_of[tab.variable[slot]] = 0
+    lp.fit.state.work += priced * (tab.rows + 5 * data.atoms.size + 30) + 20 * len(data.columns) + 3000
+    return (bound if worst <= _DRIFT * tolerance else FAILED), count
+
+
+@kernel
+def _drop_idle(lp: Linear, margin: float) -> None:
+    """Drop nonbasic variables at zero whose reduced cost is within `margin` times their slopes."""
+    tab = lp.tab
+    for c in range(lp.basis.used.rows - 1, -1, -1):
+        term = tab.nonbasic[c]
+        if term >= tab.rows and tab.value[term] == 0.0:
+            right, left = tableau.one_sided_slopes(tab, term)
+            if margin * left - (margin > 1) < -tab.reduced_cost[c] < margin * right + (margin > 1):
+                tableau.drop_variable(tab, c)
+
+
+@inline
+def _publish(lp: Linear) -> None:
+    tab, fit, table = lp.tab, lp.fit, lp.basis.table
+    state.clear(fit)
+    for slot in range(lp.basis.used.rows):
+        term, j = tab.rows + slot, _feature(lp, slot)
+        value = tab.value[term]
+        if value != 0.0 and j < len(fit.value):
+            # A coefficient that the nonbasic rows pin loosely is cheap to lose, however large it is.
+            looseness = 1e-12
+            for c in range(lp.basis.used.rows):
+                looseness += table[c, term] ** 2 * (tab.nonbasic[c] < tab.rows)
+            state.note(fit, j, value if len(lp.by_class) == 1 else abs(value), abs(value) / looseness**0.2)
+    fit.state.loss = dot(tab.slope, tab.value, tab.rows)
+
+
+@pasted
+def _minimize(lp: Linear, goal: float) -> float:
+    """The minimum without constants, or a bound of at least `goal`."""
+    run, stages = lp.fit.state, 0
+    allowance = 1000 + 50 * len(lp.tab.value)  # pivots; a healthy solve needs a small share of them
+    while allowance > 0:
+        exact = _raise_slopes(lp, goal + 1e-8 - _primal(lp) if stages < _GENTLE_STAGES else HUGE)
+        stages += 1
+        cost = (lp.basis.used.rows + 8) * (lp.basis.used.width + 50)
+        most = int(min(max(run.deadline - run.work, 0.0) / cost + 20, allowance))
+        pivots = tableau.descend(lp.tab, most)
+        run.work += (abs(pivots) + 0.5) * cost
+        allowance -= pivots + 1
+        if pivots == tableau.UNBOUNDED:
+            return FAILED
+        if pivots == most:
+            return UNFINISHED if allowance > 0 else FAILED
+        if not exact and _primal(lp) < goal:
+            continue
+        slots = len(lp.basis.table)
+        crowded = lp.basis.used.rows + _BATCH > slots and slots < len(lp.slot_of)
+        _drop_idle(lp, _ANY_IDLE if crowded else _IDLE)
+        bound, count = _price(lp)
+        if bound == FAILED or (count > 0 and lp.basis.used.rows == len(lp.basis.table)):
+            return FAILED
+        if count == 0 and (exact or bound >= goal):
+            run.solved = exact
+            return bound if abs(bound - _primal(lp)) <= _LARGEST_DUALITY_GAP * (1.0 + abs(bound)) else FAILED
+        for place in range(min(count, len(lp.basis.table) - lp.basis.used.rows)):
+            _admit(lp, lp.entering[place])
+        if run.work > run.deadline and stages > 8:
+            return UNFINISHED
+    return FAILED
+
+
+@kernel
+def optimize(lp: Linear, cutoff: float, patient: bool) -> float:
+    """The minimum, unless it passes `cutoff` first. If patient, trouble gets a fresh start."""
+    run, constant = lp.fit.state, 0.0
+    for j in range(len(lp.constant)):
+        constant += lp.constant[j]
+    run.constant = constant
+    if run.solved:
+        return run.dual + constant
+    for attempt in range(1 + patient):
+        if attempt > 0 or lp.basis.used.width == 0:
+            _start_afresh(lp)
+        run.dual = _minimize(lp, cutoff - constant)
+        if run.dual != FAILED:
+            break
+        run.solved = False
+    if run.dual + constant < cutoff:
+        _publish(lp)
+    else:
+        run.solved = False  # so that a later call, with a higher cutoff, publishes
+    return run.dual if run.dual <= UNFINISHED else run.dual + constant
+
+
+@kernel
+def extract(lp: Linear, coef: np.ndarray, size: np.ndarray, scratch: np.ndarray) -> float:
+    """Write the basis's solution, free of the perturbed targets and of drift.
+
+    Returns the most that its loss can be in the user's units.
+    """
+    tab, data, slots = lp.tab, lp.data, lp.basis.used.rows
+    residual, values = scratch[: tab.rows], scratch[tab.rows :]
+    copy(values, tab.value[tab.rows :], slots)
+    for refined in range(2):
+        for row in range(tab.rows):
+            residual[row] = -data.target[row]
+        for slot in range(slots):
+            if refined:
+                snapped = values[slot] if abs(values[slot]) > 1e-13 or tab.side[tab.rows + slot] == 0 else 0.0
+                values[slot] = min(max(snapped, tab.lower[slot]), tab.upper[slot])
+            _add_column(data, tab.variable[slot], values[slot], residual)
+        for c in range(0 if refined else slots):
+            if tab.nonbasic[c] < tab.rows:
+                add_multiple(values, -residual[tab.nonbasic[c]], lp.basis.table[c, tab.rows :], slots)
+    fill(size, 0.0, len(size))
+    for k in range(len(coef)):
+        fill(coef[k], 0.0, coef.shape[1])
+    noise = data.grain[len(data.grain) - 1]
+    for slot in range(slots):
+        j, atom = divmod(tab.variable[slot], len(data.atoms))
+        noise += abs(values[slot]) * data.grain[j]
+        size[j] += abs(values[slot])
+        for k in range(len(coef)):
+            coef[k, j] += values[slot] * data.atoms[atom, k]
+    loss = 2.0 * len(coef) * sum_error(slots) * noise
+    for row in range(tab.rows):
+        loss += max(data.up[row] * residual[row], data.down[row] * residual[row])
+    lp.fit.state.work += 3 * slots * tab.rows + 2 * coef.size
+    return loss

@@ -1,0 +1,30 @@
+"""The relaxation for squared loss: convex envelopes that borrow curvature from the Gram matrix."""
+
+from plmodels.native.relaxations.quadratic.data import for_another_thread, prepare
+from plmodels.native.relaxations.quadratic.proof import prove
+from plmodels.native.relaxations.quadratic.solver import (
+    charged,
+    descent_rate,
+    dual_rows,
+    extract,
+    new,
+    optimize,
+    restrict,
+    steepest,
+    tightening_work,
+)
+
+__all__ = [
+    "charged",
+    "descent_rate",
+    "dual_rows",
+    "extract",
+    "for_another_thread",
+    "new",
+    "optimize",
+    "prepare",
+    "prove",
+    "restrict",
+    "steepest",
+    "tightening_work",
+]

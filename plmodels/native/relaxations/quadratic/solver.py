@@ -1,0 +1,440 @@
+"""The relaxation for squared loss:  min loss(v) + Σ curveⱼ(|vⱼ|),  by an active-set method.
+
+No curve bends down faster than its feature's share of G's diagonal, `curvature`, so the sum is convex.
+
+Invariant: the free features are `free[:k]`, each with a sign and on one piece of its curve, and
+`table[:k, :k]` is the upper Cholesky factor of G on them, less `concavity` on the diagonal. Every other
+feature rests at zero or at a bound.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from plmodels.native import curves
+from plmodels.native.curves import Curve
+from plmodels.native.jit import HUGE, add_multiple, copy, dot, fill, inline, kernel, pasted, shortlist
+from plmodels.native.penalty import Penalty, below
+from plmodels.native.relaxations import state
+from plmodels.native.relaxations.audit import sum_error
+from plmodels.native.relaxations.quadratic import gram
+from plmodels.native.relaxations.quadratic.data import QuadraticData
+from plmodels.native.relaxations.state import FAILED, UNFINISHED, Basis, Fit
+
+_BATCH = 48  # features freed at a time, at most: they share one renewal of the gradient
+_OVERSHOOT = 1.3  # the loss gives way as a slope rises, so aim past what is needed
+# A dependent feature gets this pivot, which turns the Newton step into a ray along the dependence.
+_SMALLEST_PIVOT = 1e-14
+_NEARLY_DEPENDENT = 1e-3  # on the factor's diagonal: a step would then lose six digits
+_TOLERANCE = 1e-12  # of the gradient, over the size of its terms: a thousand last digits and more
+_MOST_STALLS = 8  # rounds of refinement on one active set; each gains digits unless the factor has decayed
+# Times the tolerance, a few last digits of v: no point comes nearer than that to a far origin's optimum.
+_LAST_DIGITS = 1e-3
+
+# The pieces of a curve: up to its bend, from there to its flat, and beyond.
+_STEEP, _CURVED, _BEYOND = range(3)
+_NO_FEATURE = _NO_BLOCKER = -1
+
+
+class Quadratic(NamedTuple):
+    data: QuadraticData
+    basis: Basis  # k rows and columns are in use
+    fit: Fit
+    reach: np.ndarray
+    curves: np.ndarray
+    threshold: np.ndarray  # each curve's slope at zero
+    value: np.ndarray
+    sign: np.ndarray  # ±1 for a free feature, otherwise 0
+    free: np.ndarray
+    piece: np.ndarray  # by place in `free`
+    concavity: np.ndarray
+    descent: np.ndarray  # by place: minus half the objective's gradient
+    step: np.ndarray
+    offset: np.ndarray  # u, the point less the data's origin
+    moved: np.ndarray  # scratch: the features where u is not zero
+    gradient: np.ndarray  # half the loss's gradient, Gu − moment
+    entering: np.ndarray
+    violation: np.ndarray
+
+
+def new(data: QuadraticData) -> Quadratic:
+    p, room = len(data.moment), len(data.gram.rows)
+    basis, (value, sign, free, piece, concavity) = state.new_basis(room, room, [p, p, room, room, room])
+    value[:] = np.clip(0.0, data.lower, data.upper)
+    places = (free.view(np.int64), piece.view(np.int64), concavity, np.zeros(room), np.zeros(room))
+    rest = (np.zeros(p), np.zeros(p, np.int64), np.zeros(p), np.zeros(_BATCH, np.int64), np.zeros(_BATCH))
+    return Quadratic(
+        data,
+        basis,
+        state.new_fit(p),
+        np.array([data.upper, -data.lower]),
+        np.zeros((5, p)),
+        np.zeros(p),
+        value,
+        sign,
+        *places,
+        *rest,
+    )
+
+
+def tightening_work(qp: Quadratic) -> float:
+    return np.inf
+
+
+def dual_rows(qp: Quadratic) -> np.ndarray:
+    return np.arange(qp.data.gram.columns.shape[1])
+
+
+@kernel
+def restrict(qp: Quadratic, j: int, penalty: Penalty, low: float, high: float) -> None:
+    reach = max(qp.reach[0, j], qp.reach[1, j])
+    # The user's bound gives a stronger envelope if it comes before the point where the envelope is exact.
+    if (
+        high >= HUGE
+        and low < reach
+        and reach * reach * qp.data.curvature[j] < penalty.curves[curves.HEIGHT, j]
+    ):
+        high = reach
+    curve = below(penalty, j, low, high, qp.data.curvature[j])
+    if curve[1:] != curves.load(qp.curves, j)[1:]:
+        qp.fit.state.solved = False
+    curves.store(qp.curves, j, curve)
+    qp.threshold[j] = curves.slope(curve, 0.0)
+
+
+@inline
+def charged(qp: Quadratic, j: int) -> float:
+    return curves.value(curves.load(qp.curves, j), abs(qp.fit.value[j]))
+
+
+@inline
+def steepest(qp: Quadratic, j: int) -> float:
+    return qp.threshold[j]
+
+
+@inline
+def descent_rate(qp: Quadratic, j: int) -> float:
+    return max(-qp.gradient[j] * (qp.data.upper[j] > 0), qp.gradient[j] * (qp.data.lower[j] < 0))
+
+
+@inline
+def _solve_transposed(table: np.ndarray, vector: np.ndarray, k: int) -> None:
+    for i in range(k):
+        vector[i] /= table[i, i]
+        add_multiple(vector[i + 1 :], -vector[i], table[i, i + 1 :], k - i - 1)
+
+
+@inline
+def _piece(curve: Curve, size: float) -> int:
+    return _BEYOND if size >= curve.flat else (_CURVED if size >= curve.bend else _STEEP)
+
+
+@inline
+def _concavity(curve: Curve, piece: int) -> float:
+    """Minus half the curve's second derivative."""
+    return curve.height / (curve.flat**2 - curve.bend**2) if piece == _CURVED else 0.0
+
+
+@kernel
+def _release(qp: Quadratic, j: int, sign: float, piece: int, descent: float) -> None:
+    table, k, column = qp.basis.table, qp.basis.used.rows, qp.step
+    for place in range(k):
+        column[place] = gram.entry(qp.data.gram, qp.free[place], j)
+    _solve_transposed(table, column, k)
+    for place in range(k):
+        table[place, k] = column[place]
+    qp.concavity[k] = _concavity(curves.load(qp.curves, j), piece)
+    pivot = qp.data.gram.diagonal[j] - qp.concavity[k] - dot(column, column, k)
+    table[k, k] = math.sqrt(max(pivot, _SMALLEST_PIVOT))
+    qp.free[k], qp.piece[k], qp.descent[k], qp.sign[j] = j, piece, descent, sign
+    qp.basis.used.rows = qp.basis.used.width = k + 1
+    qp.fit.state.work += k * (k + 60) + 100
+
+
+@kernel
+def _fix(qp: Quadratic, place: int) -> None:
+    """Take a feature out of the factor, and restore the triangle by Givens rotations."""
+    table, k = qp.basis.table, qp.basis.used.rows - 1
+    qp.sign[qp.free[place]] = 0.0
+    for row in range(place + 1):
+        for column in range(place, k):
+            table[row, column] = table[row, column + 1]
+    for row in range(place, k):
+        top, bottom = table[row, row:], table[row + 1, row + 1 :]
+        length = math.sqrt(top[0] ** 2 + bottom[0] ** 2)
+        cosine, sine = top[0] / length, bottom[0] / length
+        top[0] = length
+        for i in range(1, k - row):
+            above, beneath = top[i], bottom[i]
+            top[i], bottom[i - 1] = cosine * above + sine * beneath, cosine * beneath - sine * above
+        qp.free[row], qp.piece[row] = qp.free[row + 1], qp.piece[row + 1]
+        qp.concavity[row], qp.descent[row] = qp.concavity[row + 1], qp.descent[row + 1]
+    qp.basis.used.rows = qp.basis.used.width = k
+    qp.fit.state.work += (k - place) * (2 * k + 60) + 100
+
+
+@inline
+def _adopt_curves(qp: Quadratic) -> None:
+    """Restore the invariant after curves have changed. An infinitely steep feature drops to zero."""
+    for place in range(qp.basis.used.rows - 1, -1, -1):
+        j = qp.free[place]
+        curve, sign = curves.load(qp.curves, j), qp.sign[j]
+        piece = _piece(curve, abs(qp.value[j]))
+        qp.piece[place] = piece
+        if curve.tail >= HUGE or _concavity(curve, piece) != qp.concavity[place]:
+            _fix(qp, place)
+            if curve.tail < HUGE:
+                _release(qp, j, sign, piece, 0.0)
+    for j in range(len(qp.value)):
+        if qp.curves[curves.TAIL, j] >= HUGE:
+            qp.value[j] = 0.0
+
+
+@inline
+def _renew_gradient(qp: Quadratic) -> float:
+    """Recompute the gradient from G and publish the point.
+
+    Returns the size that the gradient's errors are relative to, or gram.FULL.
+    """
+    p, fit, data = len(qp.value), qp.fit, qp.data
+    cache, length, reach, terms = data.gram, math.sqrt(data.total), math.sqrt(data.total), 0
+    offset, gradient, value, origin, lengths = qp.offset, qp.gradient, qp.value, data.origin, data.length
+    for j in range(p):
+        offset[j] = value[j] - origin[j]
+        length += abs(offset[j]) + _LAST_DIGITS * abs(origin[j])
+        reach += abs(offset[j]) * lengths[j]
+    if not cache.complete:
+        work = gram.fetch(cache, offset, gradient)
+        if work == gram.FULL:
+            return gram.FULL
+        fit.state.work += work
+    state.clear(fit)
+    for j in range(p):
+        gradient[j] = -data.moment[j]
+    for j in range(p):
+        if offset[j] != 0.0:
+            qp.moved[terms] = j
+            terms += 1
+        if value[j] != 0.0:
+            state.note(fit, j, value[j], abs(value[j]) * data.distinctness[j])
+    gram.add_rows(cache, qp.moved, terms, offset, gradient)
+    fit.state.loss = data.total + dot(qp.offset, qp.gradient, p) - dot(qp.offset, data.moment, p)
+    fit.state.rounding, fit.state.reach = sum_error(cache.columns.shape[1] + 3 * terms), reach
+    fit.state.work += (fit.state.active + 20) * (p + 30)
+    return length
+
+
+@inline
+def _blocked(qp: Quadratic, j: int, direction: float) -> bool:
+    return qp.value[j] >= qp.data.upper[j] if direction > 0 else qp.value[j] <= qp.data.lower[j]
+
+
+@inline
+def _departure(qp: Quadratic, j: int) -> tuple[float, float]:
+    """(descent, sign) for a feature at rest: the descent is zero unless the objective falls as it moves."""
+    value, gradient = qp.value[j], qp.gradient[j]
+    rate = 0.5 * curves.slope(curves.load(qp.curves, j), abs(value))
+    sign = np.sign(value) if value != 0.0 else -np.sign(gradient)
+    descent = -(gradient + sign * rate)
+    return (0.0 if _blocked(qp, j, descent) or (value == 0.0 and descent * sign <= 0) else descent), sign
+
+
+@inline
+def least_charge(qp: Quadratic, j: int) -> float:
+    """The least that feature j's charge plus the change in the loss can be, given its `curvature`."""
+    curve, curvature = curves.load(qp.curves, j), qp.data.curvature[j]
+    value, gradient = qp.value[j], qp.gradient[j]
+    drive = curvature * value - gradient
+    best = np.sign(drive) * curves.minimizer(curve, curvature, abs(drive))
+    best = min(max(best, qp.data.lower[j]), qp.data.upper[j])
+    return curves.value(curve, abs(best)) + (best - value) * (2.0 * gradient + curvature * (best - value))
+
+
+@inline
+def _survey(qp: Quadratic, tolerance: float) -> tuple[int, float, float]:
+    """(features that want to move, the largest descent on a free one, the most that all moves could save)."""
+    count, worst, gain = 0, 0.0, 0.0
+    for place in range(qp.basis.used.rows):
+        j = qp.free[place]
+        rate = curves.slope(curves.load(qp.curves, j), abs(qp.value[j]))
+        qp.descent[place] = -(qp.gradient[j] + 0.5 * qp.sign[j] * rate)
+        worst = max(worst, abs(qp.descent[place]))
+    for j in range(len(qp.value)):
+        if qp.value[j] == 0.0 and 2.0 * abs(qp.gradient[j]) <= qp.threshold[j]:
+            continue
+        gain += charged(qp, j) - least_charge(qp, j) if qp.data.curvature[j] > 0.0 else HUGE
+        if qp.sign[j] == 0.0 and worst <= tolerance:
+            descent = abs(_departure(qp, j)[0])
+            if descent > 2.0 * tolerance:
+                count = shortlist(qp.entering, qp.violation, count, _BATCH, j, descent)
+    return count, worst, gain
+
+
+@inline
+def _ratio_test(qp: Quadratic) -> tuple[float, int, float]:
+    """(share of the Newton step, the place that stops it or _NO_BLOCKER, the magnitude at which it stops)."""
+    share, blocker, resting = 1.0, _NO_BLOCKER, 0.0
+    for place in range(qp.basis.used.rows):
+        j, piece = qp.free[place], qp.piece[place]
+        curve, sign = curves.load(qp.curves, j), qp.sign[j]
+        growth = sign * qp.step[place]
+        if growth > 0:
+            end = curve.bend if piece == _STEEP else (curve.flat if piece == _CURVED else HUGE)
+            end = min(end, qp.data.upper[j] if sign > 0 else -qp.data.lower[j])
+        else:
+            end = 0.0 if piece == _STEEP else (curve.bend if piece == _CURVED else curve.flat)
+            end = max(end, qp.data.lower[j] if sign > 0 else -qp.data.upper[j])
+        distance = max((end - sign * qp.value[j]) * np.sign(growth), 0.0)
+        if distance < share * abs(growth):
+            share, blocker, resting = distance / abs(growth), place, end
+    return share, blocker, resting
+
+
+@kernel
+def _newton(qp: Quadratic) -> bool:
+    """Step towards the minimum on the current pieces. True if it gets there."""
+    table, k, step = qp.basis.table, qp.basis.used.rows, qp.step
+    copy(step, qp.descent, k)
+    _solve_transposed(table, step, k)
+    for i in range(k - 1, -1, -1):
+        step[i] = (step[i] - dot(table[i, i + 1 :], step[i + 1 :], k - i - 1)) / table[i, i]
+    share, blocker, resting = _ratio_test(qp)
+    for place in range(k):
+        qp.value[qp.free[place]] += share * step[place]
+        qp.descent[place] *= 1.0 - share
+    qp.fit.state.work += k * (k + 150) + 100
+    if blocker == _NO_BLOCKER:
+        return True
+    j, descent = qp.free[blocker], qp.descent[blocker]
+    sign, direction = qp.sign[j], step[blocker]
+    piece = qp.piece[blocker] + (1 if sign * direction > 0 else -1)
+    qp.value[j] = sign * resting
+    _fix(qp, blocker)
+    if resting > 0.0 and not _blocked(qp, j, direction):
+        _release(qp, j, sign, piece, descent)
+    return False
+
+
+@inline
+def _admit(qp: Quadratic, count: int) -> None:
+    """Free the features that most want to move. One that depends on those already free enters only alone."""
+    start = qp.basis.used.rows
+    for place in range(min(count, 2 + start, len(qp.free) - start)):
+        j, k = qp.entering[place], qp.basis.used.rows
+        descent, sign = _departure(qp, j)
+        _release(qp, j, sign, _piece(curves.load(qp.curves, j), abs(qp.value[j])), descent)
+        if qp.basis.table[k, k] < _NEARLY_DEPENDENT:
+            if place > 0:
+                _fix(qp, k)
+            return
+
+
+@inline
+def _primal(qp: Quadratic, skipped: int) -> float:
+    """The objective at the published point, without constants or one feature's charge."""
+    total = qp.fit.state.loss
+    for place in range(qp.fit.state.active):
+        j = qp.fit.active[place]
+        total += charged(qp, j) - qp.curves[curves.CONSTANT, j] if j != skipped else 0.0
+    return total
+
+
+@inline
+def _dearest_line(qp: Quadratic, least: float) -> int:
+    """The free feature whose straight curve charges most, if that is above `least`; or _NO_FEATURE."""
+    dearest = _NO_FEATURE
+    for place in range(qp.basis.used.rows):
+        j = qp.free[place]
+        charge = qp.curves[curves.TAIL, j] * abs(qp.value[j])
+        if qp.curves[curves.HEIGHT, j] == 0.0 and charge > least:
+            dearest, least = j, charge
+    return dearest
+
+
+@inline
+def _set_tail(qp: Quadratic, j: int, tail: float) -> None:
+    qp.curves[curves.TAIL, j] = qp.threshold[j] = tail
+
+
+@pasted
+def _minimize(qp: Quadratic, goal: float) -> float:
+    """The minimum without constants, or a bound of at least `goal`."""
+    run, stalls = qp.fit.state, 0
+    for turn in range(200 + 20 * len(qp.free)):
+        length = _renew_gradient(qp)
+        if length == gram.FULL or not length < HUGE or stalls > _MOST_STALLS:
+            return FAILED
+        tolerance = _TOLERANCE * length
+        count, worst, gain = _survey(qp, tolerance)
+        primal = _primal(qp, _NO_FEATURE)
+        if count == 0 and worst <= tolerance:
+            run.solved = True
+            return max(primal, 0.0)
+        if primal - gain >= goal:
+            return primal - gain
+        if run.work > run.deadline and turn > 3:
+            return UNFINISHED
+        stalls = 0 if count > 0 else stalls + 1
+        _admit(qp, count)
+        for _ in range(100 + 10 * qp.basis.used.rows):
+            if _newton(qp):
+                break
+    return FAILED
+
+
+@inline
+def _start_afresh(qp: Quadratic) -> None:
+    qp.basis.used.rows = qp.basis.used.width = 0
+    for j in range(len(qp.value)):
+        qp.sign[j], qp.value[j] = 0.0, min(max(0.0, qp.data.lower[j]), qp.data.upper[j])
+
+
+@kernel
+def optimize(qp: Quadratic, cutoff: float, patient: bool) -> float:
+    """The minimum, unless it passes `cutoff` first. If patient, trouble gets a fresh start."""
+    run, constant = qp.fit.state, 0.0
+    for j in range(len(qp.value)):
+        constant += qp.curves[curves.CONSTANT, j]
+    run.constant = constant
+    if run.solved:
+        return run.dual + constant
+    goal, gentle_tries, fresh_starts = cutoff - constant, 2, int(patient)
+    while True:
+        # A feature that has just become steep is first charged only what should reach the goal. A bound
+        # under the gentler slope holds for the true one, and disturbs fewer other features.
+        j = _dearest_line(qp, goal) if gentle_tries > 0 else _NO_FEATURE
+        tail = qp.curves[curves.TAIL, j]
+        gentle = HUGE
+        if j != _NO_FEATURE and _renew_gradient(qp) != gram.FULL:
+            gentle = _OVERSHOOT * max(goal - _primal(qp, j), 0.0) / abs(qp.value[j])
+        if gentle < tail:
+            _set_tail(qp, j, gentle)
+        _adopt_curves(qp)
+        run.dual = _minimize(qp, goal)
+        if gentle < tail:
+            _set_tail(qp, j, tail)
+            run.solved = False
+        gentle_tries -= 1
+        if run.dual == FAILED and fresh_starts > 0:
+            fresh_starts -= 1
+            _start_afresh(qp)
+        elif gentle >= tail or not UNFINISHED < run.dual < goal:
+            break
+    return run.dual if run.dual <= UNFINISHED else run.dual + constant
+
+
+@kernel
+def extract(qp: Quadratic, coef: np.ndarray, size: np.ndarray, scratch: np.ndarray) -> float:
+    """Write the solution with exact zeros. Returns the most that its loss can be in the user's units."""
+    data, run = qp.data, qp.fit.state
+    fill(size, 0.0, len(size))
+    speck, noise, moved = 1e-13 * math.sqrt(data.total), data.grain[len(data.grain) - 1], 0.0
+    for j in range(len(qp.value)):
+        snapped = qp.value[j] if abs(qp.value[j]) > speck else 0.0
+        coef[0, j] = min(max(snapped, data.lower[j]), data.upper[j])
+        size[j] = abs(coef[0, j])
+        noise, moved = noise + size[j] * data.grain[j], moved + abs(coef[0, j] - qp.value[j])
+    loss = max(run.loss, 0.0) + run.rounding * run.reach**2
+    # The loss is stationary in the intercept, so the rounding of that enters only as a square.
+    return (math.sqrt(loss) + moved) ** 2 + (sum_error(run.active) * noise) ** 2

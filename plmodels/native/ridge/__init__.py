@@ -1,0 +1,1 @@
+"""The l2 penalty, which needs no search."""

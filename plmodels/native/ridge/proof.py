@@ -1,0 +1,68 @@
+"""A bound for a loss plus a ridge from approximate multipliers α, valid for the user's own numbers.
+
+The objective is at least −loss*(α) + Σ over features of the least gⱼ·v + ridgeⱼ ‖v‖², for any gⱼ within
+rounding of α·columnⱼ. Where the ridge is too weak for that to be of use, gⱼ is instead moved to where it
+should be by changing each αᵢ by a small share, as the linear relaxation does for its nodes.
+"""
+
+import numpy as np
+
+from plmodels.accuracy import UNIT_ROUNDOFF
+from plmodels.aliases import Floats
+from plmodels.native.units import Units
+from plmodels.problem import Problem
+
+_BLOCK_CELLS = 1 << 18
+
+
+def _change(columns: Floats, dual: Floats, needed: Floats, error: float) -> float:
+    """The share by which one class's multipliers must change to move these columns' gradients so far."""
+    weighted = columns * np.sqrt(np.abs(dual))
+    length = np.linalg.norm(weighted, axis=1)
+    if len(columns) > len(dual) or not length.all():
+        return np.inf
+    _, values, vectors = np.linalg.svd(np.linalg.qr(weighted.T / length, mode="r"))
+    if values[-1] ** 2 < 100 * len(columns) * error:
+        return np.inf
+    response = (columns.T[dual != 0] / length) @ (vectors.T / values**2 @ vectors)
+    return 1.1 * float((np.abs(response) @ (needed / length)).max())
+
+
+def _least(gradient: Floats, doubt: Floats, ridge: Floats, lower: Floats, upper: Floats) -> Floats:
+    """Each feature's least g·v + ridge ‖v‖² within its limits, for the worst g; −inf if there is none."""
+    with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
+        if len(gradient) > 1:  # only differences between classes count
+            pull = np.linalg.norm(gradient - gradient.mean(axis=0), axis=0) + doubt
+            return np.where(pull > 0, -(pull**2) / (4 * ridge), 0.0)
+        ends = gradient + np.outer([-1, 1], doubt)
+        best = np.clip(np.where(ends == 0, 0.0, -ends / (2 * ridge)), lower, upper)
+        return np.where(np.isfinite(best), best * (ends + ridge * best), -np.inf).min(axis=0)
+
+
+def dual_bound(
+    problem: Problem, units: Units, ridge: Floats, v: Floats, dual: Floats, allowance: float
+) -> float:
+    """In the problem's units, less up to the share `allowance`. `v` and `dual` have one row a score."""
+    up, down = (side.reshape(dual.shape) for side in problem.loss_slopes)
+    columns, dual = units.columns, np.clip(dual, down, up)
+    error, height = (dual.size + 12) * UNIT_ROUNDOFF, max(1, _BLOCK_CELLS // dual.shape[1])
+    weight, gradient = np.abs(dual).sum(axis=0), dual @ columns.T
+    mass = np.concatenate([np.abs(columns[j : j + height]) @ weight for j in range(0, len(columns), height)])
+    lower, upper = np.append(problem.box / units.unit, [[-np.inf], [np.inf]], axis=1)
+    terms = problem.loss_function.conjugate_terms(dual, problem.sample.share, units.target)
+    at_v = (gradient * v + ridge * v**2).sum(axis=0)
+    size, change = abs(terms.sum() + at_v.sum()), 0.0
+    weak = np.zeros(len(ridge), bool)
+    while change <= 1e-3:
+        least = _least(gradient, (error + change) * mass, ridge, lower, upper)
+        grown = weak | (least < at_v - allowance * size / 10)
+        if (grown == weak).all():
+            total = terms.sum() + np.where(weak, -ridge * (v**2).sum(axis=0), least).sum()
+            return float(max(total - 4 * (error + change) * np.abs(terms).sum(), 0.0) * units.yardstick)
+        weak = grown
+        off = gradient[:, weak] + 2 * ridge[weak] * v[:, weak]
+        # With several classes the one whose multipliers are least able to change is left alone.
+        needed = np.ptp(off, axis=0) if len(dual) > 1 else np.abs(off[0])
+        changes = sorted(_change(columns[weak], own, needed + error * mass[weak], error) for own in dual)
+        change = changes[max(len(dual) - 2, 0)]
+    return 0.0

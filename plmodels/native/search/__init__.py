@@ -1,0 +1,1 @@
+"""The branch and bound, and the heuristics beside it."""

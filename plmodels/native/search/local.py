@@ -1,0 +1,186 @@
+"""Good solutions without proof: the difference-of-convex algorithm, then additions, removals and swaps.
+
+Each feature's penalty is replaced by its tangent at an *anchor* magnitude. Tangents lie above a concave
+penalty, so moving the anchors to the new solution never makes it worse. For SCAD this is the local linear
+approximation.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from plmodels.native import curves
+from plmodels.native.curves import EXCLUDED
+from plmodels.native.jit import HUGE, entry, inline, kernel, pasted, record, shortlist
+from plmodels.native.penalty import Penalty
+from plmodels.native.relaxations import state
+from plmodels.native.relaxations.interface import Relaxation, descent_rate, optimize
+from plmodels.native.relaxations.state import FAILED, UNFINISHED, WORK_PER_SECOND
+from plmodels.native.search import incumbent
+from plmodels.native.search.incumbent import Incumbent
+
+POOL = 64  # features, besides those in use, that moves may bring in
+_ADDITIONS, _SWAPS = 8, 3  # features tried alone, and in place of each other: later ones seldom win
+_IMPROVEMENT = 1e-7  # a tenth of the default gap
+_STATIONARY = 1e-13  # where the point itself is wanted: its error is the root of the objective's
+_NO_REMOVAL = -1
+
+# A walk's stage.
+NEW, DESCENDING, MOVING, FINISHED = range(4)
+
+_STATE = np.dtype(
+    [
+        ("stage", np.int64),
+        ("objective", np.float64),
+        ("pooled", np.int64),
+        ("cursor", np.int64),  # the next move: the place in the pool to remove, or _NO_REMOVAL
+        ("improved", np.bool_),  # by a move since the pool was drawn
+        ("saved", np.bool_),
+    ],
+    align=True,
+)
+
+
+class Walk(NamedTuple):
+    state: Any
+    anchor: np.ndarray
+    pool: np.ndarray
+    candidates: np.ndarray
+    rates: np.ndarray
+    arena: np.ndarray
+
+
+def new_walk(p: int) -> Walk:
+    shortlisted = (np.zeros(POOL, np.int64), np.zeros(POOL))
+    return Walk(record(_STATE), np.zeros(p), np.zeros(p, np.int64), *shortlisted, state.new_arena())
+
+
+@kernel
+def _touch(relaxation: Relaxation, penalty: Penalty, j: int, anchor: float) -> None:
+    """Charge feature j its tangent. Under max_features only anchored features may be nonzero."""
+    shut_out = anchor == EXCLUDED or (anchor == 0.0 and penalty.cap < len(penalty.least))
+    incumbent.confine(relaxation, penalty, j, max(anchor, 0.0), EXCLUDED if shut_out else anchor)
+
+
+@pasted
+def _evaluate(relaxation: Relaxation, penalty: Penalty, best: Incumbent, cutoff: float) -> float:
+    bound = optimize(relaxation, cutoff, True)
+    return incumbent.offer(best, penalty, relaxation) if FAILED < bound < cutoff else HUGE
+
+
+@inline
+def _improves(objective: float, walk: Walk) -> bool:
+    return objective < walk.state.objective * (1.0 - _IMPROVEMENT)
+
+
+@kernel
+def _reanchor(walk: Walk, relaxation: Relaxation, penalty: Penalty) -> None:
+    for j in range(len(walk.anchor)):
+        size = abs(relaxation.fit.value[j])
+        if size != walk.anchor[j]:
+            walk.anchor[j] = size
+            _touch(relaxation, penalty, j, size)
+
+
+@inline
+def _paid(walk: Walk, penalty: Penalty, j: int) -> bool:
+    """Whether feature j is past the steep first piece of its penalty, or takes one of max_features."""
+    return walk.anchor[j] > (0.0 if penalty.cap < len(walk.anchor) else penalty.curves[curves.BEND, j])
+
+
+@inline
+def _draw_pool(walk: Walk, relaxation: Relaxation, penalty: Penalty) -> None:
+    """Keep the features in use and the most promising others. Shutting the rest out spares their pricing."""
+    run, count = walk.state, 0
+    run.pooled = 0
+    for j in range(len(walk.anchor)):
+        if walk.anchor[j] > 0.0:
+            walk.pool[run.pooled] = j
+            run.pooled += 1
+        else:
+            count = shortlist(walk.candidates, walk.rates, count, POOL, j, descent_rate(relaxation, j))
+            _touch(relaxation, penalty, j, EXCLUDED)
+    for place in range(count):
+        walk.pool[run.pooled] = walk.candidates[place]
+        run.pooled += 1
+        _touch(relaxation, penalty, walk.candidates[place], 0.0)
+
+
+@pasted
+def _try_additions(
+    walk: Walk, relaxation: Relaxation, penalty: Penalty, best: Incumbent, tries: int
+) -> float:
+    """Pay for each of the most promising features in turn. Returns the first better objective, or HUGE."""
+    count = 0
+    for place in range(walk.state.pooled):
+        j = walk.pool[place]
+        if not _paid(walk, penalty, j):
+            promise = descent_rate(relaxation, j) + abs(relaxation.fit.value[j])
+            count = shortlist(walk.candidates, walk.rates, count, tries, j, promise)
+    for place in range(count):
+        j = walk.candidates[place]
+        _touch(relaxation, penalty, j, 2.0 * penalty.curves[curves.FLAT, j] + 1.0)
+        objective = _evaluate(relaxation, penalty, best, walk.state.objective)
+        if _improves(objective, walk):
+            return objective
+        _touch(relaxation, penalty, j, walk.anchor[j])
+    return HUGE
+
+
+@pasted
+def _move(walk: Walk, relaxation: Relaxation, penalty: Penalty, best: Incumbent, removed: int) -> None:
+    """Try removing a feature (or _NO_REMOVAL), then adding another. Keep the first improvement."""
+    run = walk.state
+    if run.saved:
+        state.restore(relaxation.basis, relaxation.fit, walk.arena, 0)
+    if removed != _NO_REMOVAL:
+        _touch(relaxation, penalty, removed, 0.0)
+    objective = _evaluate(relaxation, penalty, best, HUGE)
+    if not _improves(objective, walk) and relaxation.fit.state.active < penalty.cap:
+        objective = _try_additions(
+            walk, relaxation, penalty, best, _ADDITIONS if removed == _NO_REMOVAL else _SWAPS
+        )
+    if _improves(objective, walk):
+        _reanchor(walk, relaxation, penalty)
+        run.objective, run.improved = objective, True
+        run.saved = state.save(relaxation.basis, relaxation.fit, walk.arena, 0) > 0
+    elif removed != _NO_REMOVAL:
+        _touch(relaxation, penalty, removed, walk.anchor[removed])
+
+
+@entry
+def improve(
+    walk: Walk, relaxation: Relaxation, penalty: Penalty, best: Incumbent, moves: bool, work: float
+) -> float:
+    """Walk down from the anchors until nothing helps or `work` is spent. Returns the work done."""
+    run, meter = walk.state, relaxation.fit.state
+    started, meter.deadline = meter.work, meter.work + work + 0.2 * WORK_PER_SECOND
+    while run.stage != FINISHED and meter.work < started + work:
+        if run.stage == NEW:
+            best.score.objective = incumbent.objective(penalty, best.score.loss, best.size)
+            for j in range(len(walk.anchor)):
+                _touch(relaxation, penalty, j, walk.anchor[j])
+            meter.work += 40 * len(walk.anchor)
+            run.stage, run.objective = DESCENDING, HUGE
+        elif run.stage == DESCENDING:
+            objective = _evaluate(relaxation, penalty, best, HUGE)
+            if meter.dual == UNFINISHED:
+                break
+            if objective < run.objective * (1.0 - (_IMPROVEMENT if moves else _STATIONARY)):
+                run.objective = objective
+                _reanchor(walk, relaxation, penalty)
+            elif moves and objective < HUGE:
+                _draw_pool(walk, relaxation, penalty)
+                run.saved = state.save(relaxation.basis, relaxation.fit, walk.arena, 0) > 0
+                run.stage, run.cursor, run.improved = MOVING, _NO_REMOVAL, False
+            else:
+                run.stage = FINISHED
+        elif run.cursor == run.pooled:
+            run.stage = NEW if run.improved else FINISHED
+        else:
+            removed = walk.pool[run.cursor] if run.cursor != _NO_REMOVAL else _NO_REMOVAL
+            before = run.objective
+            if removed == _NO_REMOVAL or (_paid(walk, penalty, removed) and penalty.least[removed] == 0.0):
+                _move(walk, relaxation, penalty, best, removed)
+            run.cursor += removed != _NO_REMOVAL or run.objective == before
+    return meter.work - started

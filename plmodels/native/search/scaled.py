@@ -1,0 +1,28 @@
+"""A problem as the kernels read it."""
+
+import numpy as np
+
+from plmodels.native.jit import HUGE
+from plmodels.native.penalty import PenaltyTable
+from plmodels.native.relaxations import REGISTRY
+from plmodels.native.units import Units
+from plmodels.problem import Problem
+
+
+class Scaled:
+    """The data, which is fixed, and the penalty, which `set_lambda` moves."""
+
+    def __init__(self, problem: Problem, prove: bool) -> None:
+        self.problem, self.kind = problem, REGISTRY[problem.loss_function.kind].load()
+        self.units = units = Units(problem)
+        p = len(units.unit)
+        lower, upper = np.full(p + 1, -HUGE), np.full(p + 1, HUGE)
+        if problem.bounded:
+            lower[:p], upper[:p] = np.clip(problem.box / units.unit, -HUGE, HUGE)
+        self.data = self.kind.prepare(problem, units, lower, upper, prove)
+        self._table = PenaltyTable(problem, units, np.maximum(np.maximum(lower[:p], -upper[:p]), 0.0))
+        self.penalty = self._table.penalty
+
+    def set_lambda(self, problem: Problem) -> None:
+        self.problem = problem
+        self._table.fill(problem)

@@ -1,0 +1,341 @@
+"""Depth-first branch and bound on intervals of each feature's magnitude.
+
+Invariant: every solution better than the incumbent lies in the current node, in the open sibling of one of
+the levels above it, or in a closed node, and no closed node's bound is below `state.floor`.
+Only bounds that `prove` or exact arithmetic has checked are ever stored.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from plmodels.native import curves
+from plmodels.native.curves import EXCLUDED
+from plmodels.native.jit import HUGE, entry, inline, kernel, record
+from plmodels.native.penalty import Penalty, compiled, cost
+from plmodels.native.relaxations import state
+from plmodels.native.relaxations.audit import UNPROVED, Audit
+from plmodels.native.relaxations.interface import Relaxation, charged, extract, optimize, prove, steepest
+from plmodels.native.relaxations.state import FAILED, UNFINISHED
+from plmodels.native.search import incumbent
+from plmodels.native.search.incumbent import Incumbent
+
+# As the lower end of an interval: any magnitude but zero.
+_NONZERO = 1e-300
+# As a level's feature: every feature whose penalty is at least `split` high stays short of its flat part.
+_ALL = -1
+
+# A tree's stage. It is STUCK at a node that floating point can neither close nor split, until someone else
+# has SETTLED that node's bound, feature and split.
+NEW, MOVED, RUNNING, SETTLED, STUCK, FINISHED = range(6)
+NO_FEATURE = -2
+
+_MOST_ALLOWANCE = 1e-3  # of a bound: a proof that may give up this much is as cheap as it gets
+_MARGIN = 0.2  # of an interval: the least that a split takes off it, so that intervals do shrink
+_NO_SHORTFALL = 1e-11  # of a penalty: rounding error, which no split would remove
+_FIRST_LEVELS = 64
+# Deeper nodes that branch just keep their parent's bound: a search's bound is that of a shallow open node.
+_REPORTED_DEPTH = 6
+
+_LEVEL = np.dtype(
+    [
+        ("feature", np.int64),
+        ("low", np.float64),  # the parent's interval; for `_ALL`, its relaxation's value
+        ("high", np.float64),
+        ("counted", np.bool_),  # whether the parent counts the feature against max_features
+        ("split", np.float64),  # where the interval is cut; EXCLUDED to decide whether it is counted
+        ("upper", np.bool_),  # which child the search is in
+        ("open", np.bool_),  # the other child is still to do
+        ("bound", np.float64),  # the parent's
+        ("start", np.int64),  # the parent's basis in the arena; none if start = end
+        ("end", np.int64),
+    ],
+    align=True,
+)
+_STATE = np.dtype(
+    [
+        ("stage", np.int64),
+        ("depth", np.int64),
+        ("nodes", np.int64),
+        ("counted", np.int64),
+        ("bound", np.float64),  # of the current node
+        ("floor", np.float64),
+        ("feature", np.int64),  # where a SETTLED node is split; NO_FEATURE closes it
+        ("split", np.float64),
+        ("saved", np.bool_),  # the basis is the one that the level above has saved
+        ("root_saved", np.bool_),
+    ],
+    align=True,
+)
+
+
+class Gaps(NamedTuple):
+    """Nodes are searched until they seem to be within one gap, and must be proved to be within the other."""
+
+    sought: float
+    proved: float
+
+
+class Tree(NamedTuple):
+    state: Any
+    levels: np.ndarray
+    low: np.ndarray
+    high: np.ndarray
+    counted: np.ndarray
+    fixed_at: np.ndarray  # 1 + the depth of the `_ALL` level that limits each feature, or 0
+    arena: np.ndarray
+
+
+def new_tree(p: int) -> Tree:
+    levels = np.zeros(_FIRST_LEVELS, _LEVEL)
+    return Tree(
+        record(_STATE),
+        levels,
+        np.zeros(p),
+        np.zeros(p),
+        np.zeros(p, np.bool_),
+        np.zeros(p, np.int64),
+        state.new_arena(),
+    )
+
+
+def with_room(tree: Tree, depth: int) -> Tree:
+    """The same tree, with room for a level below `depth`."""
+    if depth < len(tree.levels):
+        return tree
+    return tree._replace(levels=np.concatenate((tree.levels, np.zeros(depth, _LEVEL))))
+
+
+def lower_bound(tree: Tree) -> float:
+    run = tree.state
+    if run["stage"] == FINISHED:
+        return float(run["floor"])
+    levels = tree.levels[: run["depth"]]
+    return float(levels["bound"][levels["open"]].min(initial=min(run["floor"], run["bound"])))
+
+
+def hand_over(busy: Tree, idle: Tree) -> Tree:
+    """Move the busy tree's shallowest open node, if it has one, to the idle tree."""
+    waiting = busy.levels["open"][: busy.state["depth"]].nonzero()[0]
+    if not len(waiting):
+        return idle
+    depth = int(waiting[0]) + 1
+    idle = with_room(idle, depth)
+    busy.levels["open"][depth - 1] = False
+    taken = idle.levels[:depth]
+    taken[:] = busy.levels[:depth]
+    taken["start"] = taken["end"] = 0
+    taken["upper"][-1] = not taken["upper"][-1]
+    idle.state["stage"], idle.state["depth"], idle.state["bound"] = MOVED, depth, taken["bound"][-1]
+    return idle
+
+
+@kernel
+def _assign(
+    tree: Tree, relaxation: Relaxation, penalty: Penalty, j: int, low: float, high: float, counted: bool
+) -> None:
+    """Set feature j's interval. While max_features are counted, every other feature is excluded."""
+    was_full = tree.state.counted >= penalty.cap
+    tree.state.counted += int(counted) - int(tree.counted[j])
+    tree.low[j], tree.high[j], tree.counted[j] = low, high, counted
+    full = tree.state.counted >= penalty.cap
+    for other in range(j, j + 1) if full == was_full else range(len(tree.low)):
+        top = EXCLUDED if full and not tree.counted[other] else tree.high[other]
+        incumbent.confine(relaxation, penalty, other, tree.low[other], top)
+
+
+@inline
+def _fixable(tree: Tree, relaxation: Relaxation, penalty: Penalty, j: int, allowance: float) -> bool:
+    """Reduced-cost fixing: whether reaching its flat part would add at least `allowance` to the bound."""
+    curve = curves.load(penalty.curves, j)
+    undecided = tree.low[j] == 0.0 and tree.high[j] >= HUGE and penalty.least[j] == 0.0
+    return undecided and curve.height >= allowance and steepest(relaxation, j) <= curve.tail
+
+
+@kernel
+def _enter(tree: Tree, relaxation: Relaxation, penalty: Penalty, depth: int) -> None:
+    level = tree.levels[depth]
+    if level.feature == _ALL:
+        for j in range(len(tree.low)):
+            if _fixable(tree, relaxation, penalty, j, level.split):
+                tree.fixed_at[j] = depth + 1
+                tree.state.floor = min(tree.state.floor, level.low + penalty.curves[curves.HEIGHT, j])
+                _assign(tree, relaxation, penalty, j, 0.0, penalty.curves[curves.FLAT, j], tree.counted[j])
+        relaxation.fit.state.work += 400 * len(tree.low)
+        return
+    low, high, counted = level.low, level.split, level.counted
+    if level.upper:
+        low = level.low if level.split == EXCLUDED else max(level.split, _NONZERO)
+        high, counted = level.high, True
+    _assign(tree, relaxation, penalty, level.feature, low, high, counted)
+
+
+@inline
+def _leave(tree: Tree, relaxation: Relaxation, penalty: Penalty, depth: int) -> None:
+    level = tree.levels[depth]
+    if level.feature != _ALL:
+        _assign(tree, relaxation, penalty, level.feature, level.low, level.high, level.counted)
+        return
+    for j in range(len(tree.low)):
+        if tree.fixed_at[j] == depth + 1:
+            tree.fixed_at[j] = 0
+            _assign(tree, relaxation, penalty, j, 0.0, HUGE, tree.counted[j])
+
+
+@inline
+def _begin(tree: Tree, relaxation: Relaxation, penalty: Penalty, best: Incumbent) -> None:
+    """Start at the root, or at the node that `hand_over` left in the levels."""
+    run = tree.state
+    if run.stage == NEW:
+        run.depth, run.bound, run.floor = 0, 0.0, HUGE
+        best.score.objective = incumbent.objective(penalty, best.score.loss, best.size)
+    if run.root_saved:
+        state.restore(relaxation.basis, relaxation.fit, tree.arena, 0)
+    run.stage, run.counted, run.saved, run.root_saved = RUNNING, 0, False, False
+    for j in range(len(tree.low)):
+        tree.counted[j], tree.fixed_at[j] = penalty.least[j] > 0.0, 0
+        run.counted += tree.counted[j]
+    for j in range(len(tree.low)):
+        _assign(tree, relaxation, penalty, j, 0.0, HUGE, tree.counted[j])
+    for depth in range(run.depth):
+        _enter(tree, relaxation, penalty, depth)
+
+
+@inline
+def _close(tree: Tree, relaxation: Relaxation, penalty: Penalty) -> None:
+    """Leave the current node for the deepest open one."""
+    run = tree.state
+    run.floor = min(run.floor, run.bound)
+    while run.depth > 0 and not tree.levels[run.depth - 1].open:
+        run.depth -= 1
+        _leave(tree, relaxation, penalty, run.depth)
+    if run.depth == 0:
+        run.stage = FINISHED
+        return
+    level = tree.levels[run.depth - 1]
+    level.upper, level.open, run.bound = not level.upper, False, level.bound
+    _enter(tree, relaxation, penalty, run.depth - 1)
+    if level.end > level.start and not run.saved:
+        state.restore(relaxation.basis, relaxation.fit, tree.arena, level.start)
+
+
+@inline
+def _split_point(curve: curves.Curve, compiled: bool, low: float, high: float, size: float) -> float:
+    """The flat first, and the bend at the least. Only a compiled penalty is still curved outside those."""
+    if high > curve.flat and (low < curve.flat or not compiled):
+        return curve.flat
+    if high >= HUGE:
+        return 2.0 * size
+    margin = _MARGIN * (high - low)
+    return max(min(max(size, low + margin), high - margin), 0.0 if compiled else curve.bend)
+
+
+@inline
+def _choose(tree: Tree, relaxation: Relaxation, penalty: Penalty) -> tuple[int, float]:
+    """(feature, split) to branch on; NO_FEATURE if the relaxation is exact at its solution."""
+    fit = relaxation.fit
+    chosen, split, best_score = NO_FEATURE, 0.0, -1.0
+    for place in range(fit.state.active):
+        j = fit.active[place]
+        curve, size = curves.load(penalty.curves, j), abs(fit.value[j])
+        true = cost(penalty, j, size)
+        shortfall = true - charged(relaxation, j)
+        cut = _split_point(curve, compiled(penalty), tree.low[j], tree.high[j], size)
+        if shortfall > _NO_SHORTFALL * true and tree.low[j] <= cut < tree.high[j] != EXCLUDED:
+            score = fit.importance[j] * shortfall / curve.height
+        elif fit.state.active > penalty.cap and not tree.counted[j] and tree.high[j] != EXCLUDED:
+            score, cut = fit.importance[j], EXCLUDED
+        else:
+            continue
+        if score > best_score:
+            chosen, split, best_score = j, cut, score
+    fit.state.work += 200 * fit.state.active + 6000
+    return chosen, split
+
+
+@inline
+def _branch(
+    tree: Tree, relaxation: Relaxation, penalty: Penalty, j: int, split: float, value: float, cutoff: float
+) -> None:
+    run = tree.state
+    level, above = tree.levels[run.depth], tree.levels[max(run.depth - 1, 0)]
+    if run.saved:
+        level.start, level.end = above.start, above.end
+    else:
+        level.start = above.end if run.depth > 0 else 0
+        level.end = state.save(relaxation.basis, relaxation.fit, tree.arena, level.start)
+        run.root_saved |= level.start == 0 and level.end > 0
+    level.feature, level.low, level.high, level.counted = j, tree.low[j], tree.high[j], tree.counted[j]
+    level.split, level.bound, level.open = split, run.bound, True
+    level.upper = abs(relaxation.fit.value[j]) >= split
+    if _fixable(tree, relaxation, penalty, j, cutoff - value):  # then so are all like it: no branches
+        level.feature, level.low, level.split, level.open = _ALL, value, cutoff - value, False
+    run.depth += 1
+    run.saved = True
+    _enter(tree, relaxation, penalty, run.depth - 1)
+
+
+@inline
+def _proved(relaxation: Relaxation, audit: Audit, estimate: float, needed: float, gaps: Gaps) -> float:
+    """The farther the estimate lies above what is needed, the more of it a proof may give up."""
+    constant, audit.state.failed = relaxation.fit.state.constant, False
+    if estimate == FAILED or constant >= needed or estimate <= constant:
+        return constant
+    spare = min(0.1 * (estimate - needed) / estimate, _MOST_ALLOWANCE)
+    bound = prove(relaxation, audit, max(0.1 * gaps.proved, spare))
+    audit.state.failed = bound == UNPROVED
+    return max(bound, constant)
+
+
+@entry
+def search(
+    tree: Tree,
+    relaxation: Relaxation,
+    audit: Audit,
+    penalty: Penalty,
+    best: Incumbent,
+    gaps: Gaps,
+    work: float,
+) -> float:
+    """Go on until the tree is finished, stuck or out of levels, or `work` is spent. Returns the work done."""
+    run, meter = tree.state, relaxation.fit.state
+    started, meter.deadline = meter.work, meter.work + work
+    if run.stage < RUNNING:
+        _begin(tree, relaxation, penalty, best)
+    while run.stage <= SETTLED and run.depth < len(tree.levels) and meter.work < meter.deadline:
+        value, j, split = 0.0, NO_FEATURE, 0.0
+        cutoff = best.score.objective * (1.0 - gaps.sought)
+        if run.stage == SETTLED:
+            run.stage, j, split = RUNNING, run.feature, run.split
+        elif run.bound < cutoff:
+            unchanged = meter.solved
+            estimate = optimize(relaxation, cutoff, True)
+            run.saved &= unchanged
+            if FAILED < estimate < cutoff and not (unchanged and run.depth > 0):
+                incumbent.offer(best, penalty, relaxation)
+            if estimate == UNFINISHED:
+                break
+            run.nodes += 1
+            cutoff, needed = (
+                best.score.objective * (1.0 - gaps.sought),
+                best.score.objective * (1.0 - gaps.proved),
+            )
+            if estimate != FAILED and max(estimate, run.bound) < cutoff:
+                j, split = _choose(tree, relaxation, penalty)
+            if (
+                j == NO_FEATURE
+                or run.depth < _REPORTED_DEPTH
+                or _fixable(tree, relaxation, penalty, j, cutoff - estimate)
+            ):
+                value = _proved(relaxation, audit, estimate, needed, gaps)
+                run.bound = max(run.bound, value)
+            if j == NO_FEATURE and run.bound < needed:
+                run.stage = STUCK
+                extract(relaxation, best.trial_coef, best.trial_size, best.scratch)  # a start for them
+                break
+        if j != NO_FEATURE:
+            _branch(tree, relaxation, penalty, j, split, value, cutoff)
+        else:
+            run.saved &= run.depth > 0 and tree.levels[run.depth - 1].open
+            _close(tree, relaxation, penalty)
+    return meter.work - started
