@@ -69,9 +69,12 @@ class LocalQuadratic:
         v = self.start
         stop: Stop = "local"
         try:
-            for _ in range(_MOST_STEPS):
+            steps: list[float] = []
+            while len(steps) < _MOST_STEPS:
                 before, v = v, self._step(problem, v)
-                if np.abs(v - before).max() <= _SETTLED or control.remaining == 0:
+                steps.append(np.abs(v - before).max())
+                # Leaving a kink begins with short steps too, but those grow.
+                if (len(steps) > 2 and steps[-1] <= min(steps[-2], _SETTLED)) or control.remaining == 0:
                     break
         except KeyboardInterrupt:
             stop = "interrupted"

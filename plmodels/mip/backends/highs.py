@@ -149,13 +149,10 @@ class Simplex:
         self._highs.changeRowBounds(row, -math.inf, limit)
 
     def run(self, seconds: float) -> Literal["optimal", "infeasible", "unknown"]:
-        highs = self._highs
-        _configure(highs, time_limit=highs.getRunTime() + seconds)  # its clock runs on from solve to solve
-        if not self._large:
-            highs.run()
-        elif _run_aside(highs, lambda: None, [highs.cbSimplexInterrupt]):
-            raise KeyboardInterrupt
-        status = highs.getModelStatus()
+        status = self._run(seconds)
+        if status == Status.kUnknown:  # the primal method can fail to confirm infeasibility from an old basis
+            self._highs.clearSolver()
+            status = self._run(seconds)
         return (
             "optimal"
             if status == Status.kOptimal
@@ -163,6 +160,15 @@ class Simplex:
             if status == Status.kInfeasible
             else "unknown"
         )
+
+    def _run(self, seconds: float) -> Any:
+        highs = self._highs
+        _configure(highs, time_limit=highs.getRunTime() + seconds)  # its clock runs on from solve to solve
+        if not self._large:
+            highs.run()
+        elif _run_aside(highs, lambda: None, [highs.cbSimplexInterrupt]):
+            raise KeyboardInterrupt
+        return highs.getModelStatus()
 
     def value(self) -> float:
         return self._highs.getObjectiveValue()

@@ -25,6 +25,7 @@ _STATE = np.dtype(
         ("dual", np.float64),  # the minimum as floating point sees it, without the curves' constants
         ("constant", np.float64),  # their sum
         ("solved", np.bool_),  # no slope has changed since `dual` was found
+        ("steps", np.int64),  # of the solve in hand, over all its calls, so that cycling ends in FAILED
         ("work", np.float64),
         ("deadline", np.float64),  # the work at which `optimize` gives up
     ],

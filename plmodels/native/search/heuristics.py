@@ -24,7 +24,7 @@ class Heuristics:
         self.lqa: Any = None
 
     def _walk_from(self, anchor: Floats, moves: bool = True) -> Steps:
-        self.walk.anchor[:], self.walk.state["stage"] = anchor, local.NEW
+        self.walk.anchor[:], self.walk.state["stage"], self.walk.state["earlier"] = anchor, local.NEW, np.inf
         while self.walk.state["stage"] != local.FINISHED:
             yield local.improve(self.walk, self.relaxation, self.penalty, self.best, moves, SLICE)
 

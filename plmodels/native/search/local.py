@@ -32,6 +32,7 @@ _STATE = np.dtype(
     [
         ("stage", np.int64),
         ("objective", np.float64),
+        ("earlier", np.float64),  # the objective after the pass before
         ("pooled", np.int64),
         ("cursor", np.int64),  # the next move: the place in the pool to remove, or _NO_REMOVAL
         ("improved", np.bool_),  # by a move since the pool was drawn
@@ -175,8 +176,9 @@ def improve(
                 run.stage, run.cursor, run.improved = MOVING, _NO_REMOVAL, False
             else:
                 run.stage = FINISHED
-        elif run.cursor == run.pooled:
-            run.stage = NEW if run.improved else FINISHED
+        elif run.cursor == run.pooled:  # on hard numbers, rounding can undo a move's gain at every pass
+            run.stage = NEW if run.improved and run.objective < run.earlier else FINISHED
+            run.earlier = run.objective
         else:
             removed = walk.pool[run.cursor] if run.cursor != _NO_REMOVAL else _NO_REMOVAL
             before = run.objective

@@ -306,18 +306,18 @@ def _minimize(lp: Linear, goal: float) -> float:
     """The minimum without constants, or a bound of at least `goal`."""
     run, stages = lp.fit.state, 0
     allowance = 1000 + 50 * len(lp.tab.value)  # pivots; a healthy solve needs a small share of them
-    while allowance > 0:
+    while run.steps < allowance:
         exact = _raise_slopes(lp, goal + 1e-8 - _primal(lp) if stages < _GENTLE_STAGES else HUGE)
         stages += 1
         cost = (lp.basis.used.rows + 8) * (lp.basis.used.width + 50)
-        most = int(min(max(run.deadline - run.work, 0.0) / cost + 20, allowance))
+        most = int(min(max(run.deadline - run.work, 0.0) / cost + 20, allowance - run.steps))
         pivots = tableau.descend(lp.tab, most)
         run.work += (abs(pivots) + 0.5) * cost
-        allowance -= pivots + 1
+        run.steps += pivots + 1
         if pivots == tableau.UNBOUNDED:
             return FAILED
         if pivots == most:
-            return UNFINISHED if allowance > 0 else FAILED
+            return UNFINISHED if run.steps < allowance else FAILED
         if not exact and _primal(lp) < goal:
             continue
         slots = len(lp.basis.table)
@@ -349,6 +349,7 @@ def optimize(lp: Linear, cutoff: float, patient: bool) -> float:
         if attempt > 0 or lp.basis.used.width == 0:
             _start_afresh(lp)
         run.dual = _minimize(lp, cutoff - constant)
+        run.steps *= run.dual == UNFINISHED
         if run.dual != FAILED:
             break
         run.solved = False

@@ -361,7 +361,8 @@ def _set_tail(qp: Quadratic, j: int, tail: float) -> None:
 def _minimize(qp: Quadratic, goal: float) -> float:
     """The minimum without constants, or a bound of at least `goal`."""
     run, stalls = qp.fit.state, 0
-    for turn in range(200 + 20 * len(qp.free)):
+    for turn in range(200 + 20 * len(qp.free) - run.steps):  # a healthy solve needs a small share of these
+        run.steps += 1
         length = _renew_gradient(qp)
         if length == gram.FULL or not length < HUGE or stalls > _MOST_STALLS:
             return FAILED
@@ -412,6 +413,7 @@ def optimize(qp: Quadratic, cutoff: float, patient: bool) -> float:
             _set_tail(qp, j, gentle)
         _adopt_curves(qp)
         run.dual = _minimize(qp, goal)
+        run.steps *= run.dual == UNFINISHED
         if gentle < tail:
             _set_tail(qp, j, tail)
             run.solved = False
