@@ -90,6 +90,8 @@ class Fields:
     standardize: bool = _setting(False, Form.FLAG, "Penalise the columns at unit variance.")
     quantile: float = _number(0.5, "The level of the quantile loss.", above=0, below=1)
     scad_a: float = _number(3.7, "SCAD's a, above 2.", above=2)
+    mcp_a: float = _number(3.0, "MCP's a, above 0.", above=0)
+    lq_q: float = _number(0.5, "The power of the lq penalty, between 0 and 1.", above=0, below=1)
     breakpoints: Any = _setting(None, Form.SEQUENCE, "Where the piecewise penalty bends.")
     slopes: Any = _setting(None, Form.SEQUENCE, "Its slopes: one more than breakpoints.")
     adaptive: bool = _setting(False, Form.FLAG, "Take penalty factors from a first L2 fit.")
