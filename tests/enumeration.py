@@ -13,6 +13,11 @@ def _penalty(problem, size):
         a = problem.scad_a
         middle = -(size**2 - 2 * a * lam * size + lam**2) / (2 * (a - 1))
         return np.where(size <= lam, lam * size, np.where(size <= a * lam, middle, (a + 1) * lam**2 / 2))
+    if problem.penalty == "mcp":
+        a = problem.mcp_a
+        return np.where(size <= a * lam, lam * size - size**2 / (2 * a), a * lam**2 / 2)
+    if problem.penalty == "lq":
+        return lam * size**problem.lq_q
     gamma = {"l0": 0, "l1": 1}.get(problem.penalty, problem.gamma)
     count = np.minimum(size / problem.epsilon, 1) if problem.epsilon else size > 0
     return lam * ((1 - gamma) * count + gamma * size)
@@ -57,6 +62,8 @@ def _pieces(problem):
     lam, a = problem.lam, problem.scad_a
     if problem.penalty == "scad":
         return [(lam, 0), (a * lam / (a - 1), -1 / (2 * (a - 1))), (0, 0)]
+    if problem.penalty == "mcp":
+        return [(lam, -1 / (2 * problem.mcp_a)), (0, 0)]
     gamma = {"l0": 0, "l1": 1}.get(problem.penalty, problem.gamma)
     steep = [(lam * ((1 - gamma) / problem.epsilon + gamma), 0)] if problem.epsilon else []
     return [(lam * gamma, 0), *steep]
@@ -81,6 +88,31 @@ def _stationary_points(problem, design, length):
     return _solve_all(systems[..., :-1], systems[..., -1])
 
 
+def _power_minima(problem, design, length):
+    """With squared loss and lq, each coefficient is at zero, at a bound, or free with one sign.
+
+    The free ones follow their tangents down from least squares. That gives feasible points, not a proof.
+    """
+    share, (lower, upper), q = problem.sample.share, problem.box, problem.lq_q
+    gram, moment = design.T * share @ design, problem.sample.y * share @ design
+    price = np.append(problem.lam * problem.penalty_factor, [0] * problem.intercept) / length**q
+    gram += np.diag(np.append(np.full(len(lower), problem.ridge), [0] * problem.intercept) / length**2)
+    choices = [
+        [np.nan, *(at * size for at in {0.0, *ends} if np.isfinite(at))]
+        for *ends, size in zip(lower, upper, length, strict=False)
+    ]
+    points = []
+    for held in map(np.array, product(*choices, *[[np.nan]] * problem.intercept)):
+        free, point = np.isnan(held), np.nan_to_num(held)
+        inverse, force = np.linalg.pinv(gram[np.ix_(free, free)], 1e-11), (moment - gram @ point)[free]
+        z = inverse @ force
+        for _ in range(300):
+            z = inverse @ (force - price[free] * q / 2 * np.sign(z) * np.maximum(np.abs(z), 1e-9) ** (q - 1))
+        point[free] = z
+        points.append(point)
+    return np.array(points)
+
+
 def optimum(problem):
     design = problem.sample.standardized()
     if problem.intercept:
@@ -88,6 +120,8 @@ def optimum(problem):
     length = np.sqrt((design**2).mean(axis=0))
     length[length == 0] = 1
     find = _stationary_points if problem.loss == "squared" else _vertices
+    if (problem.loss, problem.penalty) == ("squared", "lq"):
+        find = _power_minima
     return _lowest(problem, design / length, length, find(problem, design / length, length))
 
 

@@ -96,6 +96,9 @@ class Exact:
             a = Fraction(problem.scad_a)
             middle = (lam, -(lam**2) / (2 * (a - 1)), a * lam / (a - 1), -1 / (2 * (a - 1)))
             return [(0, 0, lam, 0), middle, (a * lam, (a + 1) * lam**2 / 2, 0, 0)]
+        if problem.penalty == "mcp":
+            a = Fraction(problem.mcp_a)
+            return [(0, 0, lam, -1 / (2 * a)), (a * lam, a * lam**2 / 2, 0, 0)]
         if problem.penalty == "piecewise":
             result = []
             for start, slope in zip([0, *_exact(problem.breakpoints)], _exact(problem.slopes), strict=True):
@@ -109,6 +112,8 @@ class Exact:
     def penalty(self, size):
         if not size:
             return 0
+        if self.problem.penalty == "lq":  # irrational, but right to the last digit of a double
+            return Fraction(float(size) ** self.problem.lq_q)
         _, constant, slope, curvature = [piece for piece in self.pieces() if piece[0] <= size][-1]
         return constant + slope * size + curvature * size**2
 
@@ -147,7 +152,7 @@ class Exact:
         losses = [
             self.row_loss([_dot(row, x) for row in rows], y) for x, y in zip(self.X, self.y, strict=True)
         ]
-        price = 1 if problem.penalty == "scad" else self.lam
+        price = 1 if problem.penalty in ("scad", "mcp") else self.lam
         return _dot(self.share, losses) + price * penalty + Fraction(problem.ridge) * squares
 
     def planes(self, j):
@@ -197,7 +202,7 @@ class Exact:
             [sum(2 * s * x[a] * x[b] for x, _, s in squared) for b in range(size)] for a in range(size)
         ]
         moment = [sum((2 * s * x[a] * y for x, y, s in squared), Fraction(0)) for a in range(size)]
-        price = 1 if problem.penalty == "scad" else self.lam
+        price = 1 if problem.penalty in ("scad", "mcp") else self.lam
         for placed in product(*map(self.placements, range(self.p))):
             forms, curved, force = [form for form, _ in placed], [row[:] for row in hessian], moment
             for j, (_, slopes, curvature) in enumerate(forms):
@@ -227,7 +232,7 @@ class Exact:
 
 
 def optimum(problem):
-    """Not for the DWD loss or an l2 budget, whose optima are irrational."""
+    """Not for the DWD loss, an l2 budget, or lq with a square or a budget, whose optima are irrational."""
     exact = Exact(problem)
     curved = problem.loss == "squared" or problem.ridge or problem.penalty == "l2"
     points = {tuple(z) for z in (exact.stationary_points() if curved else exact.vertices()) if z is not None}
