@@ -3,6 +3,7 @@
 import math
 from collections import Counter
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,7 @@ from plmodels.errors import InputError, suggestion
 
 # Squares and sums of squares of larger values overflow.
 LARGEST_VALUE = 1e100
+_MOST_KEPT = 10_000  # made-up names: spelling them is a large part of a small solve
 
 
 class Numbered(tuple[str, ...]):
@@ -116,9 +118,14 @@ def response(y: Any, n: int) -> np.ndarray:
     return values
 
 
+@lru_cache(maxsize=16)
+def _numbered(prefix: str, length: int) -> Numbered:
+    return Numbered([f"{prefix}{position}" for position in range(1, length + 1)])
+
+
 def names(setting: str, given: Sequence[Any], length: int, prefix: str) -> tuple[str, ...]:
     if not len(given):
-        return Numbered([f"{prefix}{position}" for position in range(1, length + 1)])
+        return (_numbered if length <= _MOST_KEPT else _numbered.__wrapped__)(prefix, length)
     result = given if isinstance(given, Numbered) else tuple(map(str, given))
     if len(result) != length:
         raise InputError(f"{setting} must hold {length} names, not {len(result)}.", setting)

@@ -240,7 +240,7 @@ class Problem(Fields):
 
     def loss_error(self, coef: Floats, intercept: Any, loss: float, sizes: Floats | None = None) -> float:
         """The most that rounding in the scores can change the mean loss, for columns of these sizes."""
-        size = np.abs(coef) @ (self.column_sizes if sizes is None else sizes) + abs(intercept)
+        size = np.abs(coef).dot(self.column_sizes if sizes is None else sizes) + abs(intercept)
         terms = np.count_nonzero(coef) + 2
         noise = terms * accuracy.UNIT_ROUNDOFF * float(size.sum() if coef.ndim == 2 else size)
         return noise * (2 * loss**0.5 + noise) if self.loss_function.degree == 2 else noise
@@ -251,9 +251,9 @@ class Problem(Fields):
         used = (np.abs(coef).sum(axis=0) if coef.ndim == 2 else coef).nonzero()[0]
         sparse = 8 * len(used) < coef.shape[-1]  # otherwise picking the columns costs more than it saves
         scores = (sample.X[:, used] @ coef[..., used].T if sparse else sample.X @ coef.T) + intercept
-        loss = float(sample.share @ self.loss_function.at(sample.y, scores))
+        loss = float(sample.share.dot(self.loss_function.at(sample.y, scores)))
         w = (coef * sample.scale if self.standardize else coef).take(used, -1)
-        penalty = float(self.penalty_factor[used] @ function.values(function.magnitudes(w)))
+        penalty = float(self.penalty_factor[used].dot(function.values(function.magnitudes(w))))
         multiplier = 1.0 if function.holds_lambda else self.lam or 0.0
         rest = multiplier * penalty + (self.ridge * float(np.vdot(w, w)) if self.ridge else 0.0)
         if _OBJECTIVE_ERROR * (loss + rest) < self.loss_error(coef, intercept, loss) < np.inf:

@@ -35,7 +35,10 @@ def kernel(function: Callable[..., Any]) -> Any:
 
 
 def inline(function: Callable[..., Any]) -> Any:
-    """Compile a function so small that a call would cost more than its body."""
+    """Compile a function for which a call would cost more than its body.
+
+    A tuple is passed as all its scalars, seven for each array, so a relaxation takes hundreds of arguments.
+    """
     return register_jitable(forceinline=True, **OPTIONS)(function)
 
 

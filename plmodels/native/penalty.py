@@ -19,9 +19,9 @@ from plmodels.penalties.concave import Concave
 from plmodels.problem import Problem
 
 NOT_COMPILED = 0
-# The knee lies where the penalty is this many times the magnitude's square, which is about what a
-# coefficient of that size gains. Above it, the size that pays; below it, those that fit noise.
-_KNEE_RATIO = 4.0
+# The knee lies where the penalty is this many times the magnitude's square, by the loss's degree. Above it
+# are the sizes that pay, and below it those that fit noise. These gave the smallest trees on seven tables.
+_KNEE_RATIOS = {1: 0.1, 2: 0.7}
 _KNEE_STEPS = 6  # each at least halves the error in its logarithm
 _SAMPLES = 16  # of a compiled penalty between a chord's ends: they find all but 1/16 of its bulge
 
@@ -60,19 +60,21 @@ class PenaltyTable:
         """For this problem's λ. A square leaves nothing here: it is part of the relaxation's data."""
         function: Any = problem.penalty_function
         if self.penalty.value != NOT_COMPILED:
-            return self._fill_knees(function, shape.price(problem))
+            return self._fill_knees(
+                function, shape.price(problem), _KNEE_RATIOS[problem.loss_function.degree]
+            )
         (slope, height, bend, flat), price = function.ramp, shape.price(problem)
-        figures = np.array([[price * slope], [price * height], [bend], [flat]])
-        np.multiply(self._per_unit, figures, out=self.penalty.curves[TAIL:])
+        figures = np.array((price * slope, price * height, bend, flat))
+        np.multiply(self._per_unit, figures[:, None], out=self.penalty.curves[TAIL:])
 
-    def _fill_knees(self, function: Concave, price: float) -> None:
+    def _fill_knees(self, function: Concave, price: float, ratio: float) -> None:
         rows, unit, weight = self.penalty.curves, self.penalty.unit, self.penalty.weight
         self._parameters[0], weight[:] = dataclasses.astuple(function), price * self._weight
         rows[TAIL], knee = weight * unit * function.final_slope, np.ones(len(unit))
         for _ in range(_KNEE_STEPS):
             rows[BEND] = rows[FLAT] = knee
             rows[HEIGHT] = np.maximum(weight * function.values(unit * knee) - rows[TAIL] * knee, 0.0)
-            knee = np.sqrt(rows[HEIGHT] / _KNEE_RATIO)
+            knee = np.sqrt(rows[HEIGHT] / ratio)
 
 
 @inline

@@ -87,7 +87,7 @@ class Units:
         constant = (
             v[..., -1] + self._left[-1] - v[..., :-1] @ self._left[:-1] if self._recentred else v[..., -1]
         )
-        intercept = self._offset - coef @ self._centre + constant * self._size
+        intercept = self._offset - coef.dot(self._centre) + constant * self._size
         # Over classes the intercepts sum to zero, which large offsets would blur.
         return coef, intercept - intercept.mean() if v.ndim == 2 else float(intercept) + 0.0
 

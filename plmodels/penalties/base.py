@@ -6,6 +6,7 @@ what puts its chords below it, on which every bound rests.
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
+from functools import cached_property
 from typing import ClassVar, NamedTuple
 
 import numpy as np
@@ -65,7 +66,7 @@ class Penalty(ABC):
     def curved(self) -> tuple[float, float] | None:
         """The sizes between which its slope falls steadily, so that no finite set of chords is exact."""
 
-    @property
+    @cached_property
     def holds_lambda(self) -> bool:
         return hasattr(self, "lam")
 

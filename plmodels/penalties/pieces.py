@@ -49,13 +49,13 @@ class Pieces(Penalty):
         return tuple(np.array(rows, float).T.copy())
 
     def values(self, size: Floats) -> Floats:
-        start, slope, decay, width = self._table
+        (start, slope, decay, width), jump = self._table, self.jump
         covered = np.minimum(np.maximum(size[..., None] - start, 0.0), width)
         if self.curved:
             total = (covered * (slope - 0.5 * decay * covered)).sum(axis=-1)
         else:
             total = covered.dot(slope)
-        return total + self.jump * (size > 0) if self.jump else total
+        return total + jump * (size > 0) if jump else total
 
     def slope_at(self, size: Floats) -> Floats:
         start, slope, decay, _ = self._table

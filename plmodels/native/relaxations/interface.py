@@ -54,7 +54,7 @@ def forget_reach(relaxation: Relaxation) -> None:
     relaxation.reach[:] = relaxation.data.upper, -relaxation.data.lower
 
 
-def _method(name: str) -> Callable[..., Any]:
+def _method(name: str, small: bool = False) -> Callable[..., Any]:
     """The kernel of this name for the relaxation at hand, chosen when its caller is compiled."""
 
     def method(*arguments: Any) -> Any:
@@ -64,21 +64,21 @@ def _method(name: str) -> Callable[..., Any]:
         folder = types[0].instance_class.__module__.rpartition(".")[0]
         return getattr(sys.modules[folder], name)
 
-    overload(method, jit_options=OPTIONS, strict=False)(choose)
+    overload(method, jit_options={**OPTIONS, "forceinline": small}, strict=False)(choose)
     return method
 
 
 # What kernels call.
 # restrict(relaxation, j, penalty, low, high): relax feature j's penalty over magnitudes from low to high
-restrict = _method("restrict")
+restrict = _method("restrict", small=True)
 # optimize(relaxation, cutoff, patient) -> the minimum, UNFINISHED or FAILED; below the cutoff it fills `fit`
 optimize = _method("optimize")
 # prove(relaxation, audit, allowance) -> a bound just under what `optimize` found that rounding cannot upset
 prove = _method("prove")
 # charged(relaxation, j) -> what the relaxation charges feature j at its solution
-charged = _method("charged")
+charged = _method("charged", small=True)
 # steepest(relaxation, j) -> the largest slope of feature j's charge
-steepest = _method("steepest")
+steepest = _method("steepest", small=True)
 # descent_rate(relaxation, j) -> how fast the loss falls as feature j leaves zero
 descent_rate = _method("descent_rate")
 # extract(relaxation, coef, size, scratch) -> at least the loss of the solution, which it writes

@@ -55,9 +55,9 @@ def new_fit(p: int) -> Fit:
     return Fit(record(_STATE), np.zeros(p, np.int64), np.zeros(p), np.zeros(p))
 
 
-def new_arena() -> np.ndarray:
-    """Room for saved bases."""
-    return np.empty(_ARENA_CELLS)
+def new_arena(basis: Basis, copies: int) -> np.ndarray:
+    """Room for saved bases. Mapping more than is needed would take longer than a small solve."""
+    return np.empty(min(_ARENA_CELLS, copies * (len(basis.header) + basis.table.size)))
 
 
 def new_basis(rows: int, stride: int, lengths: list[int]) -> tuple[Basis, list[np.ndarray]]:

@@ -19,7 +19,8 @@ KICKS = 10  # in the local method: enough for every reference case
 class Heuristics:
     def __init__(self, scaled: Scaled, best: Incumbent) -> None:
         self.penalty, self.best = scaled.penalty, best
-        self.walk, self.relaxation = local.new_walk(len(scaled.penalty.least)), scaled.kind.new(scaled.data)
+        self.relaxation = scaled.kind.new(scaled.data)
+        self.walk = local.new_walk(len(scaled.penalty.least), self.relaxation.basis)
         self.random = np.random.default_rng(0)
         self.lqa: Any = None
 

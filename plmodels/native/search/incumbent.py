@@ -98,7 +98,7 @@ def offer(best: Incumbent, penalty: Penalty, relaxation: Relaxation) -> float:
     return exact
 
 
-@kernel
+@inline
 def confine(relaxation: Relaxation, penalty: Penalty, j: int, low: float, high: float) -> None:
     """Relax feature j over magnitudes from low to high, as far as its bounds allow them."""
     least = penalty.least[j]

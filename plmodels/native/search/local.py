@@ -51,9 +51,9 @@ class Walk(NamedTuple):
     arena: np.ndarray
 
 
-def new_walk(p: int) -> Walk:
+def new_walk(p: int, basis: state.Basis) -> Walk:
     shortlisted = (np.zeros(POOL, np.int64), np.zeros(POOL))
-    return Walk(record(_STATE), np.zeros(p), np.zeros(p, np.int64), *shortlisted, state.new_arena())
+    return Walk(record(_STATE), np.zeros(p), np.zeros(p, np.int64), *shortlisted, state.new_arena(basis, 1))
 
 
 @kernel

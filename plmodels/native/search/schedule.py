@@ -12,6 +12,7 @@ import numpy as np
 
 from plmodels.control import DEFAULT_GAP, Control, Steps
 from plmodels.losses import Kind
+from plmodels.native.penalty import compiled
 from plmodels.native.relaxations.state import WORK_PER_SECOND
 from plmodels.native.search import clock, incumbent
 from plmodels.native.search.clock import SLICE
@@ -19,7 +20,7 @@ from plmodels.native.search.heuristics import KICKS, Heuristics
 from plmodels.native.search.local import POOL
 from plmodels.native.search.scaled import Scaled
 from plmodels.native.search.team import Team
-from plmodels.native.search.tightening import tighten
+from plmodels.native.search.tightening import limit_by_penalty, tighten
 from plmodels.native.search.tree import Gaps
 from plmodels.problem import Problem
 from plmodels.solution import SMALLEST_GAP, Candidate, fit_of
@@ -112,6 +113,8 @@ class BranchAndBound:
             return
         yield from self._heuristics.first_walks()
         yield from self._heuristics.kicks(KICKS if self._hopeless() else 0)
+        if compiled(self.scaled.penalty):
+            limit_by_penalty(team)
         yield from self._strengthen(gaps)
         yield from team.search_alone(gaps, max(_ALONE, _PASSES_ALONE * problem.X.size))
         if not main.finished:

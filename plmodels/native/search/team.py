@@ -2,6 +2,8 @@
 
 from concurrent.futures import ThreadPoolExecutor
 
+import numpy as np
+
 from plmodels.aliases import Floats
 from plmodels.control import Steps
 from plmodels.native.jit import HUGE
@@ -31,7 +33,8 @@ class Team:
         self.main.tree.state["stage"], self.main.tree.state["nodes"] = tree.NEW, 0
 
     def restart_within(self, reach: Floats) -> None:
-        self.main.relaxation.reach[:], self._tightened, self.proved = reach, True, self.bound()
+        np.minimum(self.main.relaxation.reach, reach, out=self.main.relaxation.reach)
+        self._tightened, self.proved = True, self.bound()
         self.main.tree.state["stage"] = tree.NEW
 
     @property

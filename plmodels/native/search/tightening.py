@@ -10,6 +10,7 @@ from functools import partial
 
 import numpy as np
 
+from plmodels import shape
 from plmodels.control import Steps
 from plmodels.native import curves
 from plmodels.native.jit import HUGE, entry, pasted
@@ -98,11 +99,20 @@ def _tighten_some(
         j += 1
 
 
+def limit_by_penalty(team: Team) -> None:
+    """A penalty that keeps growing without a final slope still limits each size, which gives it a chord."""
+    units, reach = team.scaled.units, team.main.relaxation.reach.copy()
+    reach[:, : len(units.unit)] = (
+        shape.affordable(team.scaled.problem, team.objective * units.yardstick) / units.unit
+    )
+    team.restart_within(reach)
+
+
 def tighten(team: Team, probe: Relaxation, arena: np.ndarray, gaps: Gaps, one_round: float) -> Steps:
     """Rounds over the features while they close the gap. If they do, the tree starts again."""
     penalty, ceiling, piece = team.scaled.penalty, team.objective, min(SLICE, one_round / _STEPS_A_ROUND)
     p, feature = len(penalty.least), 0
-    tilts = np.empty((2, p))
+    tilts, probe.reach[:] = np.empty((2, p)), team.main.relaxation.reach
     advance = partial(_tighten_some, probe, team.main.audit, penalty, ceiling, tilts, arena)
     start = before = root = advance(p, piece)[0]
     tilts[:] = 0.5 * np.sqrt(np.clip(1.0 - start / ceiling, 1e-4, 1.0))

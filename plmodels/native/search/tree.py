@@ -86,7 +86,7 @@ class Tree(NamedTuple):
     arena: np.ndarray
 
 
-def new_tree(p: int) -> Tree:
+def new_tree(p: int, basis: state.Basis) -> Tree:
     levels = np.zeros(_FIRST_LEVELS, _LEVEL)
     return Tree(
         record(_STATE),
@@ -95,7 +95,7 @@ def new_tree(p: int) -> Tree:
         np.zeros(p),
         np.zeros(p, np.bool_),
         np.zeros(p, np.int64),
-        state.new_arena(),
+        state.new_arena(basis, _FIRST_LEVELS + 2 * p),
     )
 
 

@@ -28,7 +28,10 @@ class Worker:
         self.scaled, self.relaxation, self._settles = scaled, scaled.kind.new(data), settles
         p, problem = len(scaled.penalty.least), scaled.problem
         self.best = incumbent.new_incumbent(problem.scores, p, self.relaxation.basis.table.shape[1])
-        self.tree, self.audit = tree.new_tree(p), audit.new_audit(p + 1, len(problem.sample.y))
+        self.tree, self.audit = (
+            tree.new_tree(p, self.relaxation.basis),
+            audit.new_audit(p + 1, len(problem.sample.y)),
+        )
         # The lowest bound that exact arithmetic left open, and why.
         self.caveat: tuple[float, str] | None = None
         self._search: Any = None

@@ -15,7 +15,7 @@ import numpy as np
 from plmodels.native import curves
 from plmodels.native.curves import Curve
 from plmodels.native.jit import HUGE, add_multiple, copy, dot, fill, inline, kernel, pasted, shortlist
-from plmodels.native.penalty import Penalty, below
+from plmodels.native.penalty import Penalty, below, compiled
 from plmodels.native.relaxations import state
 from plmodels.native.relaxations.audit import sum_error
 from plmodels.native.relaxations.quadratic import gram
@@ -89,12 +89,10 @@ def dual_rows(qp: Quadratic) -> np.ndarray:
 @kernel
 def restrict(qp: Quadratic, j: int, penalty: Penalty, low: float, high: float) -> None:
     reach = max(qp.reach[0, j], qp.reach[1, j])
-    # The user's bound gives a stronger envelope if it comes before the point where the envelope is exact.
-    if (
-        high >= HUGE
-        and low < reach
-        and reach * reach * qp.data.curvature[j] < penalty.curves[curves.HEIGHT, j]
-    ):
+    # A limit gives a stronger envelope if it comes before the point where the envelope is exact, or if the
+    # penalty is still rising where an unbounded interval would have to take it for flat.
+    near = reach * reach * qp.data.curvature[j] < penalty.curves[curves.HEIGHT, j]
+    if high >= HUGE and low < reach and (near or (compiled(penalty) and low > 0.0)):
         high = reach
     curve = below(penalty, j, low, high, qp.data.curvature[j])
     if curve[1:] != curves.load(qp.curves, j)[1:]:
@@ -136,7 +134,7 @@ def _concavity(curve: Curve, piece: int) -> float:
     return curve.height / (curve.flat**2 - curve.bend**2) if piece == _CURVED else 0.0
 
 
-@kernel
+@inline
 def _release(qp: Quadratic, j: int, sign: float, piece: int, descent: float) -> None:
     table, k, column = qp.basis.table, qp.basis.used.rows, qp.step
     for place in range(k):
@@ -152,7 +150,7 @@ def _release(qp: Quadratic, j: int, sign: float, piece: int, descent: float) -> 
     qp.fit.state.work += k * (k + 60) + 100
 
 
-@kernel
+@inline
 def _fix(qp: Quadratic, place: int) -> None:
     """Take a feature out of the factor, and restore the triangle by Givens rotations."""
     table, k = qp.basis.table, qp.basis.used.rows - 1
@@ -291,7 +289,7 @@ def _ratio_test(qp: Quadratic) -> tuple[float, int, float]:
     return share, blocker, resting
 
 
-@kernel
+@inline
 def _newton(qp: Quadratic) -> bool:
     """Step towards the minimum on the current pieces. True if it gets there."""
     table, k, step = qp.basis.table, qp.basis.used.rows, qp.step
