@@ -15,6 +15,9 @@ from plmodels.problem import Problem
 _FIRST_MARGINS = np.array([1.0, 2.0, 4.0, 16.0])  # times the margin at which the loss bends
 _FIRST_CHORDS = 3
 _FIRST_SIZES = 4.0 ** np.arange(-3, 2)  # times a coefficient's natural size, where the curve never ends
+# Knots lie at distances from a solution that grow by this factor, as the loss rises about as fast as the
+# chords' error does. With knots only close by, the next solution would just slip past them.
+_LADDER = 3.0
 _NEARBY = 1e-3  # the relative step over which a curvature is measured
 
 
@@ -65,7 +68,8 @@ class Mesh:
             before, after = self._penalty.slope_at(size[j] * np.array([1 - _NEARBY, 1 + _NEARBY]))
             if before > after:  # a chord of width h lies about h² × curvature / 8 under the penalty
                 width = min(np.sqrt(16 * _NEARBY * size[j] * tolerance / weight / (before - after)), size[j])
-                near = size[j] + width * np.array([0, -1, 1, -4, 4, -16, 16])
+                steps = width * _LADDER ** np.arange(np.log(2 * size[j] / width) // np.log(_LADDER) + 1)
+                near = size[j] + np.concatenate(([0.0], -steps, steps))
                 self.knots[j] = _merged(self.knots[j], near[(near > start) & (near < end)], width / 4)
 
     def _refine_tangents(self, loss: Smooth, margin: Floats, tolerance: float) -> None:

@@ -12,6 +12,7 @@ from plmodels.mip.programs.program import Program
 
 # Tangents at points in this ratio leave an error of at most 3% between them.
 _LADDER = np.sqrt(0.5) ** np.arange(11)
+_WIDELY = np.outer(2 * 3.0 ** np.arange(1, 6), [-1, 1]).ravel()  # in units of the root of the tolerance
 
 
 class Tangents:
@@ -47,10 +48,13 @@ class Tangents:
         precision = tolerance / max(len(self._columns), 1)
         return self._add(self._stretch * x[self._columns], precision) > 0
 
-    def surround(self, x: Floats, tolerance: float) -> None:
-        """Cut at x and close by on both sides, which holds the bound up although x is a little off."""
+    def surround(self, x: Floats, tolerance: float, widely: bool) -> None:
+        """Cut at x and close by on both sides, which holds the bound up although x is a little off.
+
+        Chords of a curved penalty draw the solution away from x, so they need cuts `widely` around it.
+        """
         precision = tolerance / max(len(self._columns), 1)
-        for steps in (0, -2, 2):
+        for steps in (0, -2, 2, *(_WIDELY if widely else ())):
             self._add(self._stretch * x[self._columns] + steps * np.sqrt(precision), precision / 4)
 
     def lift(self, x: Floats) -> Floats:

@@ -105,7 +105,9 @@ class Search:
             return
         clean = self._without_specks(rest, optimum.x)[: len(x)]
         value = self._model.program.value(clean)
-        self._tangents.surround(clean, self._tolerance(value))
+        self._tangents.surround(
+            clean, self._tolerance(value), bool(self._model.problem.penalty_function.curved)
+        )
         if self._model.program.violations(clean).max(initial=0.0) > 1e-7:
             return
         if self._tally.incumbent.offer(self._model.point(clean)) < math.inf and value < self._value:
