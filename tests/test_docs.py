@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import plmodels
-from plmodels import InputError, Problem, mip
+from plmodels import InputError, Problem, mip, shape
 from plmodels.losses import LOSSES
 from plmodels.penalties import PENALTIES
 
@@ -54,7 +54,7 @@ def test_the_table_of_methods(loss, penalty):
         if method == "local":  # two features leave it no poorer place to stop
             assert other.objective == pytest.approx(solution.objective, rel=1e-6)
         else:  # it may stop elsewhere, but only where its own tangents offer nothing better
-            slopes = np.clip((3.7 * problem.lam - np.abs(other.coef)) / 2.7, 0, problem.lam)
+            slopes = shape.price(problem) * problem.penalty_function.slope_at(np.abs(other.coef))
             tangents = problem.replace(penalty="l1", lam=1, penalty_factor=slopes)
             reached = tangents.evaluate(other.coef, other.intercept)[0]
             assert reached == pytest.approx(plmodels.solve(tangents, "highs").objective, rel=1e-4)

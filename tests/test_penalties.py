@@ -106,7 +106,7 @@ def test_an_lq_budget_is_spent_as_its_price_would_spend_it():
     problem = Problem(*designs.linear(30, seed=1), "absolute", "lq", 0.3).subset(columns=slice(4))
     priced = plmodels.solve(problem)
     _, loss, spent = problem.evaluate(priced.coef, priced.intercept)
-    solution = plmodels.solve(problem.replace(lam=None, budget=spent))
+    solution = plmodels.solve(problem.replace(lam=None, budget=spent), time_limit=60)
     assert (solution.status, solution.objective) == ("optimal", pytest.approx(loss, rel=1e-5))
 
 

@@ -13,6 +13,7 @@ from plmodels.solution import to_user_units
 # Half of what `verify` allows.
 _BUDGET_SLACK = 5e-8
 _TIE = 1e-12
+_CUTS = np.append(0.0, 2.0 ** np.arange(-40, 1))
 
 
 class Point(NamedTuple):
@@ -33,10 +34,20 @@ def _summing_to_zero(values: Floats) -> Floats:
 
 
 class Incumbent:
-    def __init__(self, problem: Problem) -> None:
+    def __init__(self, problem: Problem, stock: bool) -> None:
         self._problem = problem
+        self._cuts = _CUTS if stock else _CUTS[_CUTS < _BUDGET_SLACK]  # more might break a user's constraints
         self.point: Point | None = None
         self.value = math.inf
+
+    def _within_budget(self, w: Floats, budget: float) -> Floats:
+        """Chords understate a curved penalty, so a model's point overspends a little until it is shrunk."""
+        problem, penalty = self._problem, self._problem.penalty_function
+        for cut in self._cuts:
+            shrunk = np.clip(w * np.where(problem.penalty_factor > 0, 1 - cut, 1.0), *problem.box)
+            if problem.penalty_factor @ penalty.values(penalty.magnitudes(shrunk)) <= budget:
+                break
+        return shrunk
 
     def offer(self, point: Point) -> float:
         """Keep the point if it is the best yet. Returns its objective: infinite if it breaks a rule."""
@@ -47,6 +58,8 @@ class Incumbent:
             if (np.abs(balanced - w) > 1e-8 * np.abs(w))[np.clip(balanced, *problem.box) != balanced].any():
                 return math.inf
             w = balanced
+        if problem.budget is not None and problem.penalty_function.curved:
+            w = self._within_budget(w, problem.budget)
         point = Point(w, b)
         value, _, penalty = problem.evaluate(*to_user_units(problem, w, b))
         if problem.max_features is not None and np.count_nonzero(point.size) > problem.max_features:

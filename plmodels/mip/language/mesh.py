@@ -64,6 +64,8 @@ class Mesh:
         problem = self._problem
         curved = ((size > start) & (size < end) & shape.penalised(problem)).nonzero()[0]
         weight = shape.price(problem) * problem.penalty_factor[curved].sum()
+        if problem.budget:  # the whole budget buys at most the loss of a constant
+            weight *= problem.loss_scale / problem.budget
         for j in curved:
             before, after = self._penalty.slope_at(size[j] * np.array([1 - _NEARBY, 1 + _NEARBY]))
             if before > after:  # a chord of width h lies about h² × curvature / 8 under the penalty

@@ -52,7 +52,7 @@ class Driver:
         self.problem, self.control = problem, control
         self.rendering = Rendering(recipe_for(problem, formulation), template)
         self.solver, self._backend = backends.pick(solver)
-        self.incumbent = Incumbent(problem)
+        self.incumbent = Incumbent(problem, template is None)
         self._tally = Tally(self.incumbent, control)
         self._gap = max(control.gap, SMALLEST_GAP)
         self.mesh = Mesh(problem)

@@ -10,8 +10,11 @@ from plmodels.native.jit import HUGE, aligned, copy, inline, kernel, record
 UNFINISHED = -HUGE  # out of work: call again to go on
 FAILED = -2.0 * HUGE  # numerical trouble that a fresh start did not cure
 
+# The rows of an array that holds something for each sign of a coefficient.
+POSITIVE, NEGATIVE = range(2)
+
 # Work is counted in array elements touched. This many take about a second. The small numbers that kernels add
-# to their counts stand for calls, branches and divisions, and were fitted to timings.
+# to their counts stand for calls, branches and divisions.
 WORK_PER_SECOND = 9e9
 
 _ARENA_CELLS = 1 << 22  # 32 MB: a basis too large for that is too slow to copy

@@ -13,7 +13,7 @@ from plmodels.native.search.incumbent import Incumbent
 from plmodels.native.search.scaled import Scaled
 from plmodels.problem import Problem
 
-KICKS = 10  # in the local method: enough for every reference case
+KICKS = 10  # in the local method: enough for the medium reference cases
 
 
 class Heuristics:

@@ -13,6 +13,7 @@ from plmodels.native.jit import HUGE, dot, inline, kernel
 from plmodels.native.relaxations import audit as audits
 from plmodels.native.relaxations.audit import CLEAR, FLAT, UNPROVED, Audit, sum_error
 from plmodels.native.relaxations.linear.solver import Linear
+from plmodels.native.relaxations.state import NEGATIVE, POSITIVE
 
 _BLOCK = 512  # rows summed at a time, so that rounding error grows with this and not with n
 _FIRST_CHANGE = 3.0  # τ over the rounding error, as a first guess: enough for an intercept
@@ -59,7 +60,7 @@ def _charges(lp: Linear, audit: Audit, spread: float, change: float) -> float:
     for j in range(len(data.columns)):
         up, down, lower, upper = lp.up[j], -lp.down[j], data.lower[j], data.upper[j]
         doubt = quick_error * data.size[j]
-        right, left = up - lp.rates[0, j] - doubt, down - lp.rates[1, j] - doubt
+        right, left = up - lp.rates[POSITIVE, j] - doubt, down - lp.rates[NEGATIVE, j] - doubt
         if (min(right, left) >= 0.0 and lower <= 0.0 <= upper) or audit.role[j] != CLEAR:
             continue
         growth = min(abs(up), abs(down))

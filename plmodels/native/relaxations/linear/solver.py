@@ -16,9 +16,9 @@ from plmodels.native.relaxations.audit import sum_error
 from plmodels.native.relaxations.linear import tableau
 from plmodels.native.relaxations.linear.data import LinearData
 from plmodels.native.relaxations.linear.tableau import Tableau
-from plmodels.native.relaxations.state import FAILED, UNFINISHED, Basis, Fit
+from plmodels.native.relaxations.state import FAILED, NEGATIVE, POSITIVE, UNFINISHED, Basis, Fit
 
-_BATCH = 24  # variables admitted at a time: pricing costs about as much as admitting this many
+_BATCH = 24  # variables admitted at a time: fewer need more pricing, and more widen every pivot
 _MOST_AT_BOUNDS = 2000  # slots for variables that rest at a bound, which are not limited by the rows
 _DRIFT = 1000.0  # times the rounding level: a larger dual error means that the tableau has decayed
 _OVERSHOOT = 1.3  # the loss gives way as a slope rises, so aim past what is needed
@@ -27,6 +27,7 @@ _SPECK = 1e-3  # of the rounding level: a smaller multiplier is zero, which proo
 _LARGEST_DUALITY_GAP = 1e-7  # the perturbation explains a hundredth of this
 # An idle variable is dropped if its reduced cost is within this share of its slopes; nearer ones soon return.
 _IDLE, _ANY_IDLE = 0.9, 2.0
+_LOOSENESS_POWER = 0.2  # small, as the tableau shows only the start of the way to zero
 _NO_VARIABLE = -1
 
 
@@ -88,7 +89,7 @@ def steep(lp: Linear, j: int) -> float:
 @kernel
 def restrict(lp: Linear, j: int, penalty: Penalty, low: float, high: float) -> None:
     """Charge feature j the chord of its penalty over magnitudes from low to high."""
-    positive, negative = lp.reach[0, j], lp.reach[1, j]
+    positive, negative = lp.reach[POSITIVE, j], lp.reach[NEGATIVE, j]
     if low > 0.0:
         positive = negative = max(positive, negative)
     right = below(penalty, j, low, min(high, max(positive, low)), 0.0)
@@ -249,7 +250,7 @@ def _price(lp: Linear) -> tuple[float, int]:
     for j in range(len(data.columns)):
         cap = steep(lp, j)
         if lp.up[j] >= cap and lp.down[j] <= -cap and atoms == 1 and lp.slot_of[j] == 0:
-            lp.rates[0, j] = lp.rates[1, j] = 0.6 * cap  # more than any can be
+            lp.rates[POSITIVE, j] = lp.rates[NEGATIVE, j] = 0.6 * cap  # more than any can be
             continue
         _class_gradients(lp, j)
         priced += 1
@@ -264,7 +265,7 @@ def _price(lp: Linear) -> tuple[float, int]:
                 worst, bound = max(worst, error), bound + share
             elif max(-(gradient + right), gradient + left) > largest:
                 best, largest = j * atoms + atom, max(-(gradient + right), gradient + left)
-        lp.rates[0, j], lp.rates[1, j] = rise, fall
+        lp.rates[POSITIVE, j], lp.rates[NEGATIVE, j] = rise, fall
         if best != _NO_VARIABLE:
             count = shortlist(lp.entering, lp.violation, count, _BATCH, best, largest)
     for slot in range(lp.basis.used.rows):
@@ -297,7 +298,12 @@ def _publish(lp: Linear) -> None:
             looseness = 1e-12
             for c in range(lp.basis.used.rows):
                 looseness += table[c, term] ** 2 * (tab.nonbasic[c] < tab.rows)
-            state.note(fit, j, value if len(lp.by_class) == 1 else abs(value), abs(value) / looseness**0.2)
+            state.note(
+                fit,
+                j,
+                value if len(lp.by_class) == 1 else abs(value),
+                abs(value) / looseness**_LOOSENESS_POWER,
+            )
     fit.state.loss = dot(tab.slope, tab.value, tab.rows)
 
 
@@ -305,7 +311,7 @@ def _publish(lp: Linear) -> None:
 def _minimize(lp: Linear, goal: float) -> float:
     """The minimum without constants, or a bound of at least `goal`."""
     run, stages = lp.fit.state, 0
-    allowance = 1000 + 50 * len(lp.tab.value)  # pivots; a healthy solve needs a small share of them
+    allowance = 1000 + 50 * len(lp.tab.value)  # pivots: a healthy solve needs a small share of them
     while run.steps < allowance:
         exact = _raise_slopes(lp, goal + 1e-8 - _primal(lp) if stages < _GENTLE_STAGES else HUGE)
         stages += 1

@@ -20,7 +20,7 @@ from plmodels.native.relaxations import state
 from plmodels.native.relaxations.audit import sum_error
 from plmodels.native.relaxations.quadratic import gram
 from plmodels.native.relaxations.quadratic.data import QuadraticData
-from plmodels.native.relaxations.state import FAILED, UNFINISHED, Basis, Fit
+from plmodels.native.relaxations.state import FAILED, NEGATIVE, POSITIVE, UNFINISHED, Basis, Fit
 
 _BATCH = 48  # features freed at a time, at most: they share one renewal of the gradient
 _OVERSHOOT = 1.3  # the loss gives way as a slope rises, so aim past what is needed
@@ -88,7 +88,7 @@ def dual_rows(qp: Quadratic) -> np.ndarray:
 
 @kernel
 def restrict(qp: Quadratic, j: int, penalty: Penalty, low: float, high: float) -> None:
-    reach = max(qp.reach[0, j], qp.reach[1, j])
+    reach = max(qp.reach[POSITIVE, j], qp.reach[NEGATIVE, j])
     # A limit gives a stronger envelope if it comes before the point where the envelope is exact, or if the
     # penalty is still rising where an unbounded interval would have to take it for flat.
     near = reach * reach * qp.data.curvature[j] < penalty.curves[curves.HEIGHT, j]
