@@ -26,17 +26,22 @@ def goes_by_name(X: Any, names: Sequence[str]) -> bool:
     return not numbered and (not isinstance(names, Numbered) or not set(names).isdisjoint(own))
 
 
+def refuse_repeats(X: Any, names: Sequence[str]) -> None:
+    counts = Counter(column_names(X))
+    if twice := [name for name in names if counts[name] > 1]:
+        raise InputError(f"The data frame has more than one column {twice[0]!r}.", "X")
+
+
 def in_order(X: Any, names: Sequence[str]) -> Any:
     """The named columns of a frame, in that order; anything else as it is."""
     if not goes_by_name(X, names):
         return X
     own = column_names(X)
-    counts, labels = Counter(own), dict(zip(own, X.columns, strict=True))
-    if missing := [name for name in names if name not in counts]:
-        hint = suggestion(missing[0], counts.keys() - set(names))
+    labels = dict(zip(own, X.columns, strict=True))
+    if missing := [name for name in names if name not in labels]:
+        hint = suggestion(missing[0], labels.keys() - set(names))
         raise InputError(f"The data frame has no column {listing(list(map(repr, missing)))}.{hint}", "X")
-    if twice := [name for name in names if counts[name] > 1]:
-        raise InputError(f"The data frame has more than one column {twice[0]!r}.", "X")
+    refuse_repeats(X, names)
     return X if own == list(names) else X[[labels[name] for name in names]]
 
 

@@ -37,6 +37,8 @@ def test_a_frame_is_matched_by_name(fit):
     assert np.array_equal(model.predict(TURNED.assign(note="text")), model.predict(FRAME))
     with pytest.raises(InputError, match="no column 'age'"):
         model.predict(FRAME.rename(columns={"age": "aeg"}))
+    with pytest.raises(InputError, match="more than one column 'age'"):
+        model.predict(pd.concat([FRAME, -FRAME["age"]], axis=1))
 
 
 @pytest.mark.filterwarnings("ignore:X .* feature names")
