@@ -19,6 +19,10 @@ REACH = {
 }
 
 
+def _cell(fit):
+    return f"{duration(fit.seconds) if fit.proved else f'gap {fit.gap:.1%}'} ({len(fit.selected)})"
+
+
 def reach(options):
     for loss, (design, lambdas, shapes) in REACH.items():
         rows = []
@@ -26,14 +30,25 @@ def reach(options):
         for n, p in shapes:
             problem = Problem(*design(n, options.seed, p=p), loss)
             fits = [plmodels.solve(problem.at(lam), time_limit=LIMIT) for lam in lambdas]
-            cells = [duration(fit.seconds) if fit.proved else f"gap {fit.gap:.1%}" for fit in fits]
-            rows.append(
-                [
-                    f"{n} × {p}",
-                    *(f"{cell} ({len(fit.selected)})" for cell, fit in zip(cells, fits, strict=True)),
-                ]
-            )
+            rows.append([f"{n} × {p}", *map(_cell, fits)])
         show([f"{loss}, n × p", *(f"λ = {lam}" for lam in lambdas)], rows)
+
+
+def curved(options):
+    """Each penalty at the λ that makes a coefficient of 1 cost about 2% of a constant's loss."""
+    rows = []
+    for loss, (design, _, _) in REACH.items():
+        for p in (10, 30):
+            problem = Problem(*design(200, options.seed, p=p), loss)
+            cost = 0.02 * problem.loss_scale
+            prices = {"l0l1": cost, "scad": (cost / 2.35) ** 0.5, "mcp": (cost / 1.5) ** 0.5, "lq": cost}
+            row = [f"{loss}, 200 × {p}"]
+            for penalty, lam in prices.items():
+                each = problem.replace(penalty=penalty, lam=lam)
+                plmodels.solve(each, time_limit=0.1)  # loads the kernels
+                row.append(_cell(plmodels.solve(each, time_limit=LIMIT)))
+            rows.append(row)
+    show(["Loss, n × p", *(f"`{penalty}`" for penalty in prices)], rows)
 
 
 def scad(options):
@@ -65,4 +80,4 @@ def scad(options):
 
 
 if __name__ == "__main__":
-    main(__doc__, {"reach": reach, "scad": scad})
+    main(__doc__, {"reach": reach, "curved": curved, "scad": scad})

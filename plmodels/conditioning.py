@@ -11,17 +11,21 @@ from plmodels.problem import Problem
 
 # However large the terms that cancel in a score, no residual above this share of the response is rounding.
 _LARGEST_ROUNDING = 1e-12
+_SMALL_ROW = 1e4  # how far below the usual row one may lie by chance
 _OUTLYING = 1e3  # times a column's median distance from its median
 _BLAMED = 0.01  # of the largest term in the scores
 
 
 def fits_exactly(problem: Problem, coef: Floats, intercept: Any, loss: float) -> bool:
-    """Whether every row's residual is within the rounding error of summing that row's score."""
+    """Whether every row's residual is within the rounding error of summing a score."""
     if loss == 0 or loss > 4 * problem.loss_error(coef, intercept, 0.0):
         return loss == 0
     sample = problem.sample
     target = np.ones(len(sample.y)) if problem.classes is not None else np.abs(sample.y)
     terms = np.abs(sample.X) @ np.abs(np.atleast_2d(coef)).max(axis=0) + np.abs(intercept).max() + target
+    # The coefficients carry the usual row's rounding error, which shows in a row that happens to be small.
+    smallest = target.min(where=target > 0, initial=np.inf)
+    terms = np.maximum(terms, np.minimum(np.median(terms), _SMALL_ROW * np.maximum(terms, smallest)))
     level = (np.count_nonzero(coef) + 2) * UNIT_ROUNDOFF * terms
     level = np.minimum(level, _LARGEST_ROUNDING * (target + np.median(target[target > 0])))
     errors = problem.exact_errors(coef, intercept)

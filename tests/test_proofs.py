@@ -127,6 +127,14 @@ def test_only_residuals_at_rounding_level_are_called_exact():
     assert (verdict(close), close.notes) == ("proved", ())
 
 
+@pytest.mark.parametrize("loss", ["squared", "absolute"])
+def test_data_without_noise_is_fitted_exactly(loss):
+    for seed in range(20):
+        X = np.random.default_rng(seed).normal(size=(40, 3))
+        solution = plmodels.solve(Problem(X, -0.116 * X[:, 0], loss, lam=0))
+        assert (solution.status, solution.objective) == ("optimal", 0)
+
+
 @pytest.mark.parametrize("family", range(0, 18, 3))
 def test_no_nearby_point_undercuts_the_bound_on_an_irrational_optimum(family):
     random = np.random.default_rng(family)
