@@ -69,6 +69,12 @@ def test_a_withheld_bound_names_the_cell():
     assert "in row" in solution.notes[0]
 
 
+def test_a_coefficient_forced_far_out_is_beyond_the_outside_solvers():
+    solution = templates_alone(Problem(*designs.linear(20, 0), lam=0.1, lower={"x3": 1e8}), "highs")
+    assert (solution.status, solution.bound) == ("local", 0)
+    assert "a bound holds x3" in solution.notes[0]
+
+
 def test_filip_reaches_the_certified_residual_sum_of_squares():
     solution = plmodels.solve(plmodels.read(FOLDER / "filip.csv", degree=10, lam=0))
     assert solution.status == "optimal"

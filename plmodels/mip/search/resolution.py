@@ -56,6 +56,15 @@ def _uneven_weights(problem: Problem) -> str | None:
     return f"row {heaviest} weighs {share.max() / share.min():.2g} times as much as row {lightest}"
 
 
+def _forced_too_far(problem: Problem) -> str | None:
+    """Beside such a coefficient, all that the others can do is below a solver's tolerance."""
+    sizes = np.abs(np.clip(0.0, *problem.box)) / coefficient_units(problem)
+    if sizes.max() * _FINEST_PATTERN <= 1:
+        return None
+    name = problem.feature_names[sizes.argmax()]
+    return f"a bound holds {name} at {sizes.max():.2g} times the size that would fit the response"
+
+
 def _small_dependences(columns: Floats) -> Iterator[np.ndarray]:
     """Sets of a few unit columns whose others almost explain the first, by forward selection from each."""
     n, p = columns.shape
@@ -117,7 +126,10 @@ def unresolved(problem: Problem, objective: float) -> str | None:
     loose = loose_features(problem, objective)
     if (key := f"unresolved {loose.tobytes().hex()}") not in problem.memo:
         problem.memo[key] = (
-            _uneven_column(problem) or _uneven_weights(problem) or _thin_dependence(problem, loose)
+            _uneven_column(problem)
+            or _uneven_weights(problem)
+            or _forced_too_far(problem)
+            or _thin_dependence(problem, loose)
         )
     share = objective / problem.loss_scale
     if 0 < share ** (1 / problem.loss_function.degree) < _SMALLEST_OBJECTIVE:
