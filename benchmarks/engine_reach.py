@@ -35,7 +35,7 @@ def reach(options):
 
 
 def curved(options):
-    """Each penalty at the λ that makes a coefficient of 1 cost about 2% of a constant's loss."""
+    """Each penalty at the λ where a large coefficient (for lq, one of 1) costs 2% of a constant's loss."""
     rows = []
     for loss, (design, _, _) in REACH.items():
         for p in (10, 30):
