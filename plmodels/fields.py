@@ -42,6 +42,11 @@ class Setting(NamedTuple):
     def vector(self) -> bool:
         return self.form in (Form.PER_ROW, Form.PER_FEATURE)
 
+    @property
+    def word(self) -> str:
+        """Its name in options and saved models, where lambda is no keyword."""
+        return "lambda" if self.name == "lam" else self.name
+
     def checked(self, value: Any) -> Any:
         """A clean value, for any setting but a vector."""
         if value is None and self.default is None:

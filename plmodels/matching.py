@@ -45,9 +45,9 @@ def in_order(X: Any, names: Sequence[str]) -> Any:
     return X if own == list(names) else X[[labels[name] for name in names]]
 
 
-def new_rows(X: Any, names: Sequence[str]) -> Floats:
+def new_rows(X: Any, names: Sequence[str], fewest_rows: int = 0) -> Floats:
     """A checked matrix with one column for each name."""
-    rows = checks.matrix(in_order(X, names), names, fewest_rows=0)
+    rows = checks.matrix(in_order(X, names), names, fewest_rows)
     if rows.shape[1] != len(names):
         raise InputError(f"X has {rows.shape[1]} columns, and the model has {len(names)}.", "X")
     return rows

@@ -139,7 +139,8 @@ class Problem(Fields):
         for name in changes.keys() & {"X", "y", "weight"} if rows is not None else ():
             matching.row_labels(**{"the problem": rows.to_series(), name: changes[name]})
         changed = dataclasses.replace(self, **changes)
-        changed._set(**({} if rows is None else {"_rows": rows}))
+        if rows is not None:
+            changed._set(_rows=rows)
         return changed
 
     def at(self, lam: float) -> Self:

@@ -67,7 +67,7 @@ def _switch(flags: str, help: str) -> tuple[str, dict[str, Any]]:
 
 
 def _described(setting: Setting) -> tuple[str, dict[str, Any]]:
-    flag, default = {"lam": "lambda"}.get(setting.name, setting.name).replace("_", "-"), setting.default
+    flag, default = setting.word.replace("_", "-"), setting.default
     help = setting.meaning + (f" One of: {', '.join(setting.choices)}." if setting.choices else "")
     help += f"  [default: {'yes' if default is True else default}]" if default else ""
     if setting.form is Form.FLAG:

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
+from plmodels import matching
 from plmodels.aliases import FilePath, Floats
 from plmodels.errors import InputError
 from plmodels.formats.dat.file import DatFile
@@ -81,6 +82,7 @@ def read_rows(
     if features is not None:
         wanted = [wanted[position] for position in encoding.positions(features)]
     if not isinstance(source, str | PathLike):
+        matching.refuse_repeats(source, [feature.column for feature in wanted])
         rows = _table_rows(frame_table(source), encoding, wanted, response, drop_missing)
     elif is_dat(Path(source), **layout):
         rows = _dat_rows(Path(source), wanted)

@@ -18,7 +18,7 @@ from plmodels.errors import InputError, SolverError
 from plmodels.fields import SETTINGS, Form
 from plmodels.formats.atomic import replacing
 from plmodels.formats.new_rows import read_rows
-from plmodels.formats.tables.encoding import Encoding, Feature
+from plmodels.formats.tables.encoding import Encoding
 from plmodels.problem import Problem
 from plmodels.solution import Solution, predict_labels
 
@@ -39,16 +39,11 @@ class Model:
     about: dict[str, Any] = field(repr=False)  # how it was fitted; no prediction depends on this
     numbered: bool = field(default=False, repr=False)  # it was fitted on columns that had no names
 
-    @property
-    def _encoded(self) -> list[Feature]:
-        return [self.encoding.features[place] for place in self.encoding.positions(self.features)]
-
     def _selected_columns(self, X: Any) -> Floats:
         names = self.encoding.feature_names
         if self.numbered:
             names = checks.Numbered(names)
         if matching.goes_by_name(X, names):  # only the columns behind the selected features are needed
-            matching.refuse_repeats(X, [feature.column for feature in self._encoded])
             return read_rows(X, self.encoding, features=self.features).X
         return matching.new_rows(X, names)[:, self.encoding.positions(self.features)]
 
@@ -73,7 +68,7 @@ def _settings(problem: Problem) -> dict[str, Any]:
             pairs = zip(problem.feature_names, value.tolist(), strict=True)
             about[name] = {feature: each for feature, each in pairs if each != setting.filler}
         elif not setting.vector:
-            about["lambda" if name == "lam" else name] = np.asarray(value).tolist()
+            about[setting.word] = np.asarray(value).tolist()
     return about
 
 

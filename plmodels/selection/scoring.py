@@ -28,7 +28,7 @@ class HeldOut(NamedTuple):
     def checked(cls, problem: Problem, X: Any, y: Any, weight: Any = None) -> "HeldOut":
         """The user's own rows, which must have the problem's columns and kind of response."""
         matching.row_labels(X=X, y=y, weight=weight)
-        X = checks.matrix(matching.new_rows(X, problem.feature_names), problem.feature_names)
+        X = matching.new_rows(X, problem.feature_names, fewest_rows=1)
         y = checks.response(y, len(X))
         if problem.classes is None:
             y = Problem(X, y, problem.loss).sample.y

@@ -34,15 +34,20 @@ class Mesh:
 
     def __init__(self, problem: Problem) -> None:
         self._problem, self._loss, self._penalty = problem, problem.loss_function, problem.penalty_function
-        self.knots = [self._first_knots(unit) for unit in coefficient_units(problem).tolist()]
-        smooth, rows = isinstance(self._loss, Smooth), len(problem.sample.y)
-        self.margins = [getattr(self._loss, "bend", 0.0) * _FIRST_MARGINS] * (rows * smooth)
+        self.knots = self._first_knots()
+        self.margins: list[Floats] = []
+        if isinstance(self._loss, Smooth):
+            self.margins = [self._loss.bend * _FIRST_MARGINS] * len(problem.sample.y)
 
-    def _first_knots(self, unit: float) -> Floats:
-        if (curved := self._penalty.curved) is None:
-            return self._penalty.kinks
-        more = np.linspace(*curved, _FIRST_CHORDS + 1) if curved[1] < np.inf else unit * _FIRST_SIZES
-        return np.union1d(self._penalty.kinks, more[more > 0])
+    def _first_knots(self) -> list[Floats]:
+        """The same for every feature, unless the curve never ends."""
+        knots, curved = self._penalty.kinks, self._penalty.curved
+        if curved is not None and curved[1] == np.inf:
+            return [np.union1d(knots, unit * _FIRST_SIZES) for unit in coefficient_units(self._problem)]
+        if curved is not None:
+            more = np.linspace(*curved, _FIRST_CHORDS + 1)
+            knots = np.union1d(knots, more[more > 0])
+        return [knots] * len(self._problem.feature_names)
 
     @property
     def exact(self) -> bool:
