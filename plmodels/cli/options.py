@@ -150,7 +150,7 @@ class Source:
         """Read the file. `defaults` are `Problem` fields that both the file and the options override."""
         from plmodels import formats
 
-        declarations = None
+        declarations = []
         if self.template is not None:
             from plmodels import mip
 

@@ -6,7 +6,7 @@ MAX_BYTES = 1_000_000_000  # of a file, once unpacked
 MAX_CELLS = 100_000_000  # rows × columns, however they are implied
 MAX_COLUMNS = 2_000_000
 MAX_DEGREE = 20
-MAX_TEMPLATE_VALUES = 5_000_000  # of one parameter of a user's template; each is a Python object
+MAX_OWN_VALUES = 5_000_000  # of a range, or of a parameter of a user's model; each is a Python object
 
 
 def check_size(what: str, rows: int, columns: int) -> None:

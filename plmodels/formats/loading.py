@@ -1,8 +1,9 @@
-"""From a file to a `Problem`."""
+"""From a table and .dat files to a `Problem`."""
 
 import dataclasses
 import warnings
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
+from os import PathLike
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -10,9 +11,10 @@ import numpy as np
 
 from plmodels.aliases import FilePath
 from plmodels.errors import InputError, suggestion
-from plmodels.fields import PER_FEATURE
-from plmodels.formats.dat.file import DatFile
+from plmodels.fields import PER_FEATURE, SETTINGS
+from plmodels.formats.dat.file import DatFiles, dat_text
 from plmodels.formats.dat.schema import Declaration
+from plmodels.formats.dat.tokens import Text
 from plmodels.formats.tables.encoding import Encoding
 from plmodels.formats.tables.fields import Fields, Names, listed, table_fields
 from plmodels.formats.tables.table import Table, read_table
@@ -28,9 +30,9 @@ class Dataset(NamedTuple):
     notes: tuple[str, ...]  # what was left out, for the user to see
 
 
-def _from_dat(dat: DatFile, source: str, degree: int) -> tuple[Fields, Encoding]:
-    fields = dat.fields()
-    table = Table(source, fields["feature_names"], fields["X"])
+def _from_dat(dat: DatFiles, degree: int) -> tuple[Fields, Encoding]:
+    fields = dat.data() | dat.settings()
+    table = Table(dat.source, fields["feature_names"], fields["X"])
     encoding = Encoding.learn(table, range(len(table.names)), (), degree, "y")
     if degree > 1:
         for name in fields.keys() & set(PER_FEATURE):  # by name, so that the powers get the defaults
@@ -45,7 +47,7 @@ def _layered(*layers: Mapping[str, Any]) -> Fields:
     for layer in layers:
         if any(layer.get(name) is not None for name in ("lam", "budget")):
             merged.update(lam=None, budget=None)
-        merged.update(layer)
+        merged |= {**layer, "extra": {**merged.get("extra", {}), **layer.get("extra", {})}}
     known = [field.name for field in dataclasses.fields(Problem)]
     for name in merged.keys() - known:
         raise InputError(f"Unknown option {name!r}.{suggestion(name, known)}")
@@ -64,11 +66,24 @@ def _coded_classes_note(problem: Problem) -> list[str]:
     return [f"The response's {count} values are fitted as numbers. If they are classes, pass --loss hinge."]
 
 
+def _by_kind(files: FilePath | Sequence[FilePath]) -> tuple[Path | None, list[Path]]:
+    """The table, if there is one, and the .dat files."""
+    paths = [Path(each) for each in ([files] if isinstance(files, str | PathLike) else files)]
+    tables = [path for path in paths if not is_dat(path)]
+    if len(tables) > 1 or not paths:
+        raise InputError(
+            f"Give one table or .dat files, or both; got {' and '.join(map(str, tables)) or 'none'}."
+        )
+    return next(iter(tables), None), [path for path in paths if path not in tables]
+
+
 def load(
-    path: FilePath,
+    files: FilePath | Sequence[FilePath],
     *,
     target: str | None = None,
-    declarations: Iterable[Declaration] | None = None,
+    declarations: Iterable[Declaration] = (),
+    sections: Iterable[Text] = (),
+    assignments: Iterable[str] = (),
     degree: int = 1,
     drop_missing: bool = False,
     ignore: Names = (),
@@ -82,11 +97,12 @@ def load(
     defaults: Mapping[str, Any] | None = None,
     **overrides: Any,
 ) -> Dataset:
-    """Read a .dat file or a table; docs/tables.md describes the options.
+    """Read at most one table and any .dat files; docs/tables.md describes the options.
 
-    `overrides` are `Problem` fields that replace the file's, and `defaults` are those that the file replaces.
+    `overrides` are `Problem` fields that replace the files', and `defaults` are those that the files replace.
+    A user's model brings `declarations` and perhaps data `sections`. `assignments` are those of --set.
     """
-    path, dat = Path(path), None
+    table, dats = _by_kind(files)
     notes: list[str] = []
     layout: Fields = {"decimal": decimal, "header_line": header_line, "sheet": sheet}
     roles: Fields = {
@@ -95,20 +111,30 @@ def load(
         "keep": keep,
         "categorical": categorical,
     }
-    if is_dat(path, target=None if target == "y" else target, **layout, **roles):
-        dat = DatFile(path, declarations or ())
-        fields, encoding = _from_dat(dat, str(path), degree)
+    texts = [*map(dat_text, dats), *sections]
+    if table is None:
+        is_dat(dats[0], target=None if target == "y" else target, **layout, **roles)
+        dat = DatFiles(texts, declarations, assignments)
+        fields, encoding = _from_dat(dat, degree)
     else:
         fields, encoding, notes = table_fields(
-            read_table(path, **layout), degree, drop_missing, target, **roles
+            read_table(table, **layout), degree, drop_missing, target, **roles
         )
-    merged = _layered(defaults or {}, fields, overrides)
+        known = {"OBS": list(map(str, fields["obs_names"])), "FEATURES": fields["feature_names"]}
+        dat = DatFiles(texts, declarations, assignments, known=known)
+        dat.refuse([*known, "x", "y", *["weight"] * (weight_column is not None)], str(table))
+        fields |= dat.settings()
+    notes += dat.notes
+    for name in dat.assigned & overrides.keys():
+        raise InputError(f"{SETTINGS[name].spelling} is given both by --set and by an option of its own.")
+    assigned = {name: fields[name] for name in dat.assigned & fields.keys()}
+    merged = _layered(defaults or {}, fields, assigned | overrides)
     try:
         problem = Problem(**merged)
     except InputError as error:
         if error.setting in overrides:
             raise
-        raise dat.locate(error) if dat else InputError(f"{path}: {error}", error.setting) from None
+        raise dat.locate(error) or InputError(f"{table or dats[0]}: {error}", error.setting) from None
     if "loss" not in merged:
         notes += _coded_classes_note(problem)
     if only:
@@ -116,9 +142,9 @@ def load(
     return Dataset(problem, encoding, tuple(notes))
 
 
-def read(path: FilePath, **options: Any) -> Problem:
-    """The problem in a file. It takes the options of `load`, and warns of what it left out."""
-    problem, _, notes = load(path, **options)
+def read(files: FilePath | Sequence[FilePath], **options: Any) -> Problem:
+    """The problem in some files. It takes the options of `load`, and warns of what it left out."""
+    problem, _, notes = load(files, **options)
     for note in notes:
         warnings.warn(note, stacklevel=2)
     return problem

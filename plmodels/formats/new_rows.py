@@ -10,7 +10,7 @@ import numpy as np
 from plmodels import matching
 from plmodels.aliases import FilePath, Floats
 from plmodels.errors import InputError
-from plmodels.formats.dat.file import DatFile
+from plmodels.formats.dat.file import DatFiles, dat_text
 from plmodels.formats.tables import columns
 from plmodels.formats.tables.encoding import Encoding, Feature
 from plmodels.formats.tables.fields import dropped_note
@@ -55,14 +55,16 @@ def _table_rows(
 
 
 def _dat_rows(path: Path, wanted: list[Feature]) -> Rows:
-    dat = DatFile(path, data_only=True)
+    dat = DatFiles([dat_text(path)], data_only=True)
     table = Table(str(path), dat.names("FEATURES"), dat.array("x"))
     # `export` writes indicators and powers as columns of their own.
     wanted = [Feature(feature.name) if feature.name in table.places else feature for feature in wanted]
     for feature in wanted:
         if feature.level is not None:
             table.column(feature.name)
-    return Rows(Encoding.plain(table.names).apply(table, wanted), dat.response(), dat.names("OBS"), ())
+    return Rows(
+        Encoding.plain(table.names).apply(table, wanted), dat.response(), dat.names("OBS"), tuple(dat.notes)
+    )
 
 
 def read_rows(

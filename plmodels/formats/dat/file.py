@@ -1,6 +1,7 @@
-"""A .dat file as the fields of a `Problem`."""
+""".dat files, and --set, as the fields of a `Problem`."""
 
-from collections.abc import Iterable
+import re
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -12,23 +13,67 @@ from plmodels.errors import InputError
 from plmodels.fields import Form
 from plmodels.formats.dat import schema
 from plmodels.formats.dat.schema import Declaration
-from plmodels.formats.dat.tokens import QUOTE, Tokens
+from plmodels.formats.dat.tokens import QUOTE, Text, Tokens
 from plmodels.formats.dat.values import ABSENT, DataSection
+from plmodels.formats.dat.writer import quoted
 from plmodels.formats.text import read_text
 from plmodels.formats.values import is_missing, mostly_numbers, narrowed, to_numbers, twin_labels
 
 _TRUTHS = {"1": True, "true": True, "yes": True, "0": False, "false": False, "no": False}
+_ASSIGNMENT = re.compile(r"\s*(\w+)\s*(?:\[(.+)\])?\s*:?=(.*)", re.DOTALL)
 
 
-class DatFile:
-    def __init__(self, path: Path, declarations: Iterable[Declaration] = (), data_only: bool = False) -> None:
-        """With `data_only`, y may be absent and the sets and parameters of a template are passed over."""
-        stock = {each.name: each for each in schema.STOCK}
-        if data_only:
-            stock["y"] = replace(stock["y"], required=False)
-        self._added = [each for each in declarations if each.name not in stock]
-        tokens = Tokens(read_text(path), str(path))
-        self._data = DataSection(tokens, [*stock.values(), *self._added], skip_unknown=data_only)
+def dat_text(path: Path) -> Text:
+    return Text(str(path), read_text(path))
+
+
+def gives_features(path: Path) -> bool:
+    """Whether a .dat file holds x, and so is a data set of its own."""
+    section = DataSection(Tokens([dat_text(path)]), [replace(schema.X, required=False)], skip_unknown=True)
+    return "x" in section.given
+
+
+def _assigned(assignment: str, declared: Mapping[str, Declaration]) -> Text:
+    """NAME=VALUE or NAME[MEMBER]=VALUE, as a statement. The shell has eaten any quotes, so none is needed."""
+    if not (match := _ASSIGNMENT.fullmatch(assignment)):
+        raise InputError(f"--set takes NAME=VALUE or NAME[MEMBER]=VALUE, not {assignment!r}.")
+    name, members, value = match.groups()
+    declaration = declared.get(name, Declaration(name, "param"))
+    if members and not members.lstrip().startswith(("'", '"')):
+        members = ", ".join(quoted(each.strip()) for each in members.split(",", len(declaration.index) - 1))
+    subscripts = f"[{members}]" if members else ""
+    return Text(f"--set {assignment}", f"{declaration.kind} {name} {subscripts} := {value};", overrides=True)
+
+
+class DatFiles:
+    def __init__(
+        self,
+        texts: Iterable[Text],
+        declarations: Iterable[Declaration] = (),
+        assignments: Iterable[str] = (),
+        *,
+        known: Mapping[str, Sequence[str]] | None = None,
+        data_only: bool = False,
+    ) -> None:
+        """`known` has OBS and FEATURES where a table gives x and y.
+
+        With `data_only`, y may be absent and the sets and parameters of a user's model are passed over.
+        """
+        declared = {each.name: each for each in schema.STOCK}
+        for name in ("x", "y") if known else ("y",) if data_only else ():
+            declared[name] = replace(declared[name], required=False)
+        self._added = [each for each in declarations if each.name not in declared]
+        declared |= {each.name: each for each in self._added}
+        tokens = Tokens([*texts, *(_assigned(each, declared) for each in assignments)])
+        self._data = DataSection(tokens, declared.values(), data_only, known)
+        self.notes = self._data.notes
+        self.assigned = {schema.field_of(name) for name in self._data.overridden}
+        self.source = ", ".join(text.source for text in tokens.texts)
+
+    def refuse(self, names: Iterable[str], place: str) -> None:
+        """Complain of any of these names, which something else has given."""
+        for name in filter(self._data.given.__contains__, names):
+            raise self._data.error(name, f"{name} was already given in {place}.")
 
     def names(self, name: str) -> list[str]:
         domain = self._data.domain(name)
@@ -87,22 +132,25 @@ class DatFile:
             return [value[k] for k in sorted(value)]
         return value
 
-    def fields(self) -> dict[str, Any]:
-        """Every `Problem` field that the file gives."""
-        given = self._data.given
-        settings = [name for name in schema.PARAMETERS if name in given]
+    def data(self) -> dict[str, Any]:
         return {
             "obs_names": self.names("OBS"),
             "feature_names": self.names("FEATURES"),
             "X": self.array("x"),
             "y": self.response(),
-            **{schema.field_of(name): self._setting(name) for name in settings},
+        }
+
+    def settings(self) -> dict[str, Any]:
+        """Every other `Problem` field that is given."""
+        given = self._data.given
+        return {
+            **{schema.field_of(name): self._setting(name) for name in schema.PARAMETERS if name in given},
             "extra": {each.name: self._data.value(each.name) for each in self._added if each.name in given},
         }
 
-    def locate(self, error: InputError) -> InputError:
-        """Add the line of the statement behind a `Problem`'s complaint."""
+    def locate(self, error: InputError) -> InputError | None:
+        """Add the line of the statement behind a `Problem`'s complaint, if there is one."""
         for name in self._data.given:
             if schema.field_of(name) == error.setting:
                 return self._data.error(name, str(error))
-        return InputError(f"{self._data.tokens.source}: {error}")
+        return None

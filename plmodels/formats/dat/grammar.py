@@ -1,9 +1,10 @@
 """The grammar of a GMPL data section (GNU MathProg reference, chapter 5).
 
 Every layout (list, slice, table, transposed table, tabbing) comes down to records of token positions.
-What the tokens mean is the business of `dat_values`.
+What the tokens mean is the business of `values`.
 """
 
+import re
 from array import array
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
@@ -12,6 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from plmodels.errors import InputError, suggestion
+from plmodels.formats import limits
 from plmodels.formats.dat.schema import Declaration
 from plmodels.formats.dat.tokens import END, Tokens
 
@@ -19,6 +21,8 @@ Positions = NDArray[np.intc]
 Slice = list[int | None]  # for each subscript, the token that fixes it, or None for `*`
 
 _COMMA_HINT = " Decimals take a point: a comma separates two values."
+_RANGE = re.compile(r"([-+]?\d{1,15}) ?\.\. ?([-+]?\d{1,15})(?: by ([-+]?\d{1,15}))?")
+_LONGEST_RANGE = 5  # words, as in 1 .. 9 by 2
 
 
 @dataclass
@@ -56,11 +60,22 @@ class Parser:
         self.declared = {declaration.name: declaration for declaration in declarations}
         self.skip_unknown = skip_unknown
         self.statements: list[Statement] = []
+        self.notes: list[str] = []
 
     def parse(self) -> list[Statement]:
+        for beginning in self.tokens.beginnings:
+            self.at = beginning
+            self._section()
+        return self.statements
+
+    @property
+    def _finished(self) -> bool:
+        return self.words[self.at] == END and self.at not in self.tokens.faults
+
+    def _section(self) -> None:
         if self._take("data"):
             self._expect(";")
-        while self.words[self.at] != "end" and (self.words[self.at] != END or self.tokens.fault):
+        while self.words[self.at] != "end" and not self._finished:
             keyword = self.words[self.at]
             if keyword not in ("set", "param"):
                 hint = suggestion(keyword, ("set", "param")) or " A data file holds no other statements."
@@ -71,12 +86,14 @@ class Parser:
                 self._tabbing()
             elif self.skip_unknown and self.words[self.at] not in self.declared:
                 self.at = end
-            else:
-                self._body(self._open(keyword))
+            elif not self._range(statement := self._open(keyword), end):
+                self._body(statement)
             self._expect(";")
-        if self._take("end") and (self.words[self.at] != END or self.tokens.fault):
+        if self._take("end") and not self._finished:
             self._expect(";")
-        return self.statements
+        if not self._finished:
+            advice = "If it belongs to the problem, move 'end;' below it."
+            self.notes.append(f"{self.tokens.place(self.at)}: What follows 'end;' is not read. {advice}")
 
     def _take(self, word: str) -> bool:
         found = self.words[self.at] == word
@@ -84,8 +101,8 @@ class Parser:
         return found
 
     def _unexpected(self, wanted: str, hint: str = "") -> InputError:
-        if self.words[self.at] == END and self.tokens.fault:
-            return self.tokens.error(self.at, self.tokens.fault)
+        if self.words[self.at] == END and self.at in self.tokens.faults:
+            return self.tokens.error(self.at, self.tokens.faults[self.at])
         return self.tokens.error(self.at, f"Expected {wanted}, but found {self.tokens.shown(self.at)}.{hint}")
 
     def _expect(self, word: str) -> None:
@@ -131,7 +148,7 @@ class Parser:
     def _declaration(self, kind: str, position: int) -> Declaration:
         name = self.words[position]
         if name not in self.declared:
-            hint = suggestion(name, self.declared) or " If a template declares it, pass that with --template."
+            hint = suggestion(name, self.declared) or " If a model declares it, pass --model or --template."
             what = "set" if kind == "set" else "parameter"
             raise self.tokens.error(position, f"Unknown {what} {self.tokens.shown(position)}.{hint}")
         if self.declared[name].kind != kind:
@@ -159,6 +176,29 @@ class Parser:
         if given != wanted:
             name = statement.declaration.name
             raise self.tokens.error(self.at - 1, f"{name} takes {wanted} subscript(s), not {given}.")
+
+    def _range(self, statement: Statement, end: int) -> bool:
+        """Read the members of a set as 1..10 or 1..10 by 2, if that is all that it holds."""
+        start = self.at + (self.words[self.at] == ":=")
+        if statement.declaration.kind != "set" or statement.dimension != 1 or end - start > _LONGEST_RANGE:
+            return False
+        if not (match := _RANGE.fullmatch(" ".join(self.words[start:end]))) or self._is_name(match[0]):
+            return False
+        first, last, step = int(match[1]), int(match[2]), int(match[3] or 1)
+        members = range(first, last + (1 if step > 0 else -1), step) if step else ()
+        if not 0 < len(members) <= limits.MAX_OWN_VALUES:
+            message = (
+                f"{match[0]} has {len(members):,} members; a range takes 1 to {limits.MAX_OWN_VALUES:,}."
+            )
+            raise self.tokens.error(start, message)
+        statement.flat.extend(self.tokens.imply(list(map(str, members)), start))
+        self.at = end
+        return True
+
+    def _is_name(self, word: str) -> bool:
+        """A lone feature may be called 1..10. It then stands in a place where no range can."""
+        words = self.words
+        return words.count(word) > 1 and any(words[k + 1] != ";" for k, w in enumerate(words) if w == word)
 
     def _body(self, statement: Statement) -> None:
         is_set = statement.declaration.kind == "set"

@@ -1,7 +1,7 @@
 """The sets and parameters that a .dat file may give."""
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
 from plmodels.fields import SETTINGS, Form
 
@@ -20,6 +20,18 @@ class Declaration:
     within: tuple[str | None, ...] = (None,)
     symbolic: bool = False  # the parameter's values may be text
     required: bool = False  # the file must give it, and a parameter in full
+    keeps_default: bool = False  # a default stays one, in a `Defaulted`: only the model knows the whole index
+
+
+class Defaulted(dict[Any, Any]):
+    """A parameter's values, and the one that every other member has."""
+
+    def __init__(self, values: Any, default: Any) -> None:
+        super().__init__(values)
+        self.default = default
+
+    def __missing__(self, _: Any) -> Any:
+        return self.default
 
 
 # Each setting, by its name in a file.
@@ -30,10 +42,11 @@ _INDEX: dict[Form, tuple[str | None, ...]] = {
     Form.SEQUENCE: (None,),
 }
 
+X = Declaration("x", "param", ("OBS", "FEATURES"), required=True)
 STOCK = (
     Declaration("OBS", "set"),
     Declaration("FEATURES", "set"),
-    Declaration("x", "param", ("OBS", "FEATURES"), required=True),
+    X,
     Declaration("y", "param", ("OBS",), symbolic=True, required=True),
     *(
         Declaration(

@@ -1,4 +1,4 @@
-"""The tokens of a GMPL data section.
+"""The tokens of one or more GMPL data sections.
 
 A token is known by its position in `Tokens.words`. Its line is worked out only when an error needs it, which
 lets the long runs of plain values between punctuation be split at C speed.
@@ -6,7 +6,9 @@ lets the long runs of plain values between punctuation be split at C speed.
 
 import re
 from bisect import bisect_left, bisect_right
+from collections.abc import Iterable
 from itertools import islice
+from typing import NamedTuple
 
 from plmodels.errors import InputError
 
@@ -33,16 +35,34 @@ def _complaint(text: str) -> str:
     return f"Unexpected character {text[0]!r}. A name that holds one goes in straight quotes: 'like this'."
 
 
+class Text(NamedTuple):
+    source: str  # its name in messages
+    content: str
+    overrides: bool = False  # it comes from --set, so it has no lines and may repeat a name
+
+
 class Tokens:
-    def __init__(self, text: str, source: str) -> None:
-        self.text, self.source = text, source
+    """Each text ends in END. Words that `imply` adds come after the last of them."""
+
+    def __init__(self, texts: Iterable[Text]) -> None:
+        self.texts = list(texts)
         self.words: list[str] = []
         self.marks: list[int] = []  # the positions of the punctuation and of END
-        # A fault ends the scan, but counts only if the parser gets there: anything may follow `end;`.
-        self.fault: str | None = None
-        self._starts: list[int] = []  # the position at which each piece of the text starts
+        self.beginnings: list[int] = []  # the position at which each text starts
+        # By the position of END. A fault counts only if the parser gets there: anything may follow `end;`.
+        self.faults: dict[int, str] = {}
+        self._starts: list[int] = []  # the position at which each piece of a text starts
         self._offsets: list[int] = []
-        self._scan()
+        for text in self.texts:
+            self._scan(text.content)
+        self.last = len(self.words) - 1
+        self._implied_by: list[int] = []
+
+    def imply(self, words: list[str], position: int) -> range:
+        """Add the words that the token at a position stands for, and return their positions."""
+        self.words += words
+        self._implied_by += [position] * len(words)
+        return range(len(self.words) - len(words), len(self.words))
 
     def _add(self, offset: int, words: list[str]) -> None:
         if words:
@@ -50,8 +70,9 @@ class Tokens:
             self._offsets.append(offset)
             self.words += words
 
-    def _scan(self) -> None:
-        text, offset = self.text, 0
+    def _scan(self, text: str) -> None:
+        self.beginnings.append(len(self.words))
+        offset = 0
         while True:
             special = _SPECIAL.search(text, offset)
             stop = special.start() if special else len(text)
@@ -66,7 +87,8 @@ class Tokens:
                 self.marks.append(len(self.words))
                 self._add(stop, [markup[0]])
             offset = markup.end()
-        self.fault = _complaint(text[stop : stop + 2]) if special else None
+        if special:
+            self.faults[len(self.words)] = _complaint(text[stop : stop + 2])
         self.marks.append(len(self.words))
         self._add(stop, [END])
 
@@ -74,27 +96,30 @@ class Tokens:
         """The first punctuation at or after the position."""
         return self.marks[bisect_left(self.marks, position)]
 
+    def text(self, position: int) -> Text:
+        return self.texts[bisect_right(self.beginnings, position) - 1]
+
     def offset(self, position: int) -> int:
-        piece = bisect_right(self._starts, position) - 1
-        words = _WORD.finditer(self.text, self._offsets[piece])
+        piece, text = bisect_right(self._starts, position) - 1, self.text(position).content
+        words = _WORD.finditer(text, self._offsets[piece])
         word = next(islice(words, position - self._starts[piece], None), None)
-        return word.start() if word else len(self.text.rstrip())
+        return word.start() if word else len(text.rstrip())
 
     def lines(self, start: int, stop: int) -> list[int]:
         """The line of each token in a range."""
-        offset, line, lines = self.offset(start), self.line(start), []
+        text, offset, line, lines = self.text(start).content, self.offset(start), self.line(start), []
         for position in range(start, stop):
             piece = bisect_right(self._starts, position) - 1
             search = self._offsets[piece] if self._starts[piece] == position else offset
-            word = _WORD.search(self.text, search)
+            word = _WORD.search(text, search)
             found = word.start() if word else offset
-            line += self.text.count("\n", offset, found)
+            line += text.count("\n", offset, found)
             lines.append(line)
             offset = found if self.words[position][:1] == QUOTE else found + len(self.words[position])
         return lines
 
     def line(self, position: int) -> int:
-        return self.text.count("\n", 0, self.offset(position)) + 1
+        return self.text(position).content.count("\n", 0, self.offset(position)) + 1
 
     def name(self, position: int) -> str:
         return self.words[position].removeprefix(QUOTE)
@@ -102,5 +127,11 @@ class Tokens:
     def shown(self, position: int) -> str:
         return "the end of the file" if self.words[position] == END else repr(self.name(position)[:60])
 
+    def place(self, position: int) -> str:
+        if position > self.last:
+            position = self._implied_by[position - self.last - 1]
+        text = self.text(position)
+        return text.source if text.overrides else f"{text.source}, line {self.line(position)}"
+
     def error(self, position: int, message: str) -> InputError:
-        return InputError(f"{self.source}, line {self.line(position)}: {message}")
+        return InputError(f"{self.place(position)}: {message}")

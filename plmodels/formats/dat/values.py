@@ -1,7 +1,8 @@
 """From parsed statements to values: members checked against their sets, nothing missing, nothing twice."""
 
 import math
-from collections.abc import Iterable
+from array import array
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 from itertools import product
 from typing import Any, NamedTuple
@@ -13,7 +14,7 @@ from plmodels.aliases import Floats
 from plmodels.errors import InputError, suggestion
 from plmodels.formats import limits
 from plmodels.formats.dat.grammar import Parser, Positions, Statement
-from plmodels.formats.dat.schema import Declaration
+from plmodels.formats.dat.schema import Declaration, Defaulted
 from plmodels.formats.dat.tokens import QUOTE, Tokens
 from plmodels.formats.values import number_text, to_number, to_numbers
 
@@ -47,23 +48,59 @@ def _distinct(positions: Positions) -> list[int]:
 
 class DataSection:
     def __init__(
-        self, tokens: Tokens, declarations: Iterable[Declaration], skip_unknown: bool = False
+        self,
+        tokens: Tokens,
+        declarations: Iterable[Declaration],
+        skip_unknown: bool = False,
+        known: Mapping[str, Sequence[str]] | None = None,
     ) -> None:
+        """`known` has the members of OBS and FEATURES where a table gives them."""
         parser = Parser(tokens, declarations, skip_unknown)
-        self.tokens, self.words = tokens, tokens.words
+        self.tokens, self.words, self.notes = tokens, tokens.words, parser.notes
+        self._known = known or {}
         self.given: dict[str, list[Statement]] = {}  # only an indexed set has more than one
+        self.overridden: set[str] = set()
         self._domains: dict[str, Domain] = {}
-        seen: dict[tuple[str, ...], Statement] = {}
-        for statement in parser.parse():
-            name = statement.declaration.name
-            key = (name, *(_key(self.words[position]) for position in statement.subscripts))
-            if (first := seen.setdefault(key, statement)) is not statement:
-                message = f"{name} was already given on line {tokens.line(first.position)}."
-                raise tokens.error(statement.position, message)
-            self.given.setdefault(name, []).append(statement)
+        for statement in self._in_force(parser.parse()):
+            self.given.setdefault(statement.declaration.name, []).append(statement)
         for name, declaration in parser.declared.items():
             if declaration.required and name not in self.given:
-                raise tokens.error(len(self.words) - 1, f"The file ends without '{declaration.kind} {name}'.")
+                if len(tokens.texts) == 1:
+                    raise tokens.error(tokens.last, f"The file ends without '{declaration.kind} {name}'.")
+                raise InputError(f"No .dat file gives '{declaration.kind} {name}'.")
+
+    def _spelt(self, positions: Iterable[int]) -> tuple[str, ...]:
+        return tuple(_key(self.words[position]) for position in positions)
+
+    def _in_force(self, statements: list[Statement]) -> Iterable[Statement]:
+        """One statement for each name. Only --set may follow another, which it replaces or amends."""
+        tokens = self.tokens
+        seen: dict[tuple[str, ...], Statement] = {}
+        for statement in statements:
+            name, text = statement.declaration.name, tokens.text(statement.position)
+            key = (name, *self._spelt(statement.subscripts))
+            first = seen.setdefault(key, statement)
+            if text.overrides:
+                self.overridden.add(name)
+            if first is statement:
+                continue
+            if (
+                text.overrides
+                and statement.declaration.kind == "param"
+                and self.words[statement.position + 1] == "["
+            ):
+                changed = {self._spelt(record[:-1]) for record in statement.records.tolist()}
+                kept = [self._spelt(record[:-1]) not in changed for record in first.records.tolist()]
+                first.flat = array("i", first.records[kept].tobytes()) + statement.flat
+            elif text.overrides and not tokens.text(first.position).overrides:
+                seen[key] = statement
+            else:
+                here = tokens.text(first.position) is text
+                place = (
+                    f"on line {tokens.line(first.position)}" if here else f"in {tokens.place(first.position)}"
+                )
+                raise tokens.error(statement.position, f"{name} was already given {place}.")
+        return seen.values()
 
     def error(self, name: str, message: str) -> InputError:
         return self.tokens.error(self.given[name][0].position, message)
@@ -80,7 +117,10 @@ class DataSection:
         """The members of a one-dimensional set, or None if the file does not settle them."""
         if name is None or name in self._domains:
             return self._domains.get(name or "")
-        if name in self.given:
+        if name in self._known:
+            members = list(self._known[name])
+            self._domains[name] = Domain({_key(member): k for k, member in enumerate(members)}, members)
+        elif name in self.given:
             statement = self.given[name][0]
             found = self._gather(statement.records[:, 0], name in _NAMED_SETS)
             checked = self._members(statement)
@@ -106,7 +146,7 @@ class DataSection:
 
     def _stranger(self, position: int, name: str, domain: Domain) -> InputError:
         word = self.words[position]
-        origin = "" if name in self.given else ", which comes from x"
+        origin = "" if name in self.given else f", which comes from {'the table' if self._known else 'x'}"
         hint = suggestion(self.tokens.name(position), domain.places) if isinstance(_value(word), str) else ""
         if not hint and not isinstance(_value(word), str):
             hint = " Does an earlier entry have a value too many or too few?"
@@ -220,6 +260,8 @@ class DataSection:
                 raise self.error(name, f"{name} takes one value, but has {len(values)}.")
             return (values + default)[0]
         entries = dict(zip(self._keys(records, declaration.index, name), values, strict=True))
+        if default and declaration.keeps_default:
+            return Defaulted(entries, *default)
         return self._completed(statement, entries, default) if default or declaration.required else entries
 
     def _completed(self, statement: Statement, entries: dict[Any, Any], default: list[Any]) -> dict[Any, Any]:
@@ -231,10 +273,8 @@ class DataSection:
                     name, f"{name} takes no default here, as this file does not list its index sets."
                 )
             return entries
-        if (size := math.prod(map(len, axes))) > limits.MAX_TEMPLATE_VALUES:
-            raise self.error(
-                name, f"{name} has {size:,} values; the limit is {limits.MAX_TEMPLATE_VALUES:,}."
-            )
+        if (size := math.prod(map(len, axes))) > limits.MAX_OWN_VALUES:
+            raise self.error(name, f"{name} has {size:,} values; the limit is {limits.MAX_OWN_VALUES:,}.")
         for parts in product(*axes):
             key = parts if len(parts) > 1 else parts[0]
             if key not in entries and not default:

@@ -19,7 +19,7 @@ _COUNTING_NUMBER = re.compile(r"0|[1-9][0-9]{0,14}")
 _KEYWORDS = frozenset({"set", "param", "default", "data", "end", "tr"})
 
 
-def _quoted(text: str) -> str:
+def quoted(text: str) -> str:
     return "'" + re.sub(r"\r\n?|\n", "\\\\\n", text.replace("'", "''")) + "'"
 
 
@@ -28,7 +28,7 @@ def _word(value: Any) -> str:
         return " ".join(map(_word, value))
     if isinstance(value, str):
         special = value in _KEYWORDS or is_missing(value) or not math.isnan(to_number(value))
-        return value if _BARE.fullmatch(value) and not special else _quoted(value)
+        return value if _BARE.fullmatch(value) and not special else quoted(value)
     if isinstance(value, int | np.integer):
         return str(int(value))
     return number_text(float(value)).replace("inf", "Infinity")
@@ -38,9 +38,9 @@ def _member(name: str) -> str:
     return name if _COUNTING_NUMBER.fullmatch(name) else _word(name)
 
 
-def _entries(name: str, keys: Iterable[str], values: Iterable[str]) -> str:
+def _entries(name: str, keys: Iterable[str], values: Iterable[str], default: str = "") -> str:
     lines = (f"\n  {key} {value}" for key, value in zip(keys, values, strict=True))
-    return f"param {name} :={''.join(lines)};\n"
+    return f"param {name}{default and f' default {default}'} :={''.join(lines)};\n"
 
 
 def _settings(problem: Problem) -> Iterator[str]:
@@ -67,7 +67,8 @@ def _extra(name: str, value: Any) -> Iterator[str]:
             subscripts = ", ".join(map(_word, key if isinstance(key, tuple) else [key]))
             yield from _extra(f"{name}[{subscripts}]", members)
     else:
-        yield _entries(name, map(_word, value), map(_word, value.values()))
+        default = _word(value.default) if isinstance(value, schema.Defaulted) else ""
+        yield _entries(name, map(_word, value), map(_word, value.values()), default)
 
 
 def _statements(problem: Problem) -> Iterator[str]:
@@ -84,7 +85,7 @@ def _statements(problem: Problem) -> Iterator[str]:
         yield from _extra(name, value)
     numeric = problem.y.dtype.kind in "iuf"
     yield _entries(
-        "y", rows, map(_word, problem.y.tolist()) if numeric else map(_quoted, problem.y.astype(str))
+        "y", rows, map(_word, problem.y.tolist()) if numeric else map(quoted, problem.y.astype(str))
     )
     yield f"\nparam x : {' '.join(columns)} :="
     for row, values in zip(rows, problem.X, strict=True):
@@ -93,6 +94,6 @@ def _statements(problem: Problem) -> Iterator[str]:
 
 
 def write_dat(problem: Problem, path: FilePath) -> None:
-    """Write the data, every setting and a template's own sets and parameters."""
+    """Write the data, every setting and the sets and parameters of a user's model."""
     with replacing(path) as draft, draft.open("w", encoding="utf-8", newline="\n") as file:
         file.writelines(_statements(problem))
