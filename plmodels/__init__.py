@@ -4,7 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from plmodels.api import build, compare, export, path, read, solve
+    from plmodels.api import build, compare, export, import_solution, path, read, solve
     from plmodels.errors import InputError, PlmodelsError, SolverError
     from plmodels.estimators import SparseRegressor, SparseRegressorCV, SparseSVC, SparseSVCCV
     from plmodels.formats.saved import load_model, save_model
@@ -27,6 +27,7 @@ __all__ = [
     "build",
     "compare",
     "export",
+    "import_solution",
     "lambda_grid",
     "load_model",
     "path",
@@ -40,7 +41,7 @@ __all__ = [
 
 # Names load on first use, so that importing the package costs nothing.
 _HOMES = {
-    "api": ("build", "compare", "export", "path", "read", "solve"),
+    "api": ("build", "compare", "export", "import_solution", "path", "read", "solve"),
     "errors": ("InputError", "PlmodelsError", "SolverError"),
     "estimators": ("SparseRegressor", "SparseRegressorCV", "SparseSVC", "SparseSVCCV"),
     "formats.saved": ("load_model", "save_model"),

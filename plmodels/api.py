@@ -1,16 +1,20 @@
-"""solve, path, compare, export and build: pick a route, run it, verify the answer."""
+"""The public functions: pick a route, run it, verify the answer."""
 
 import dataclasses
-from collections.abc import Callable, Iterable
+import sys
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from plmodels import native
+from plmodels import mip, native
 from plmodels.aliases import FilePath
 from plmodels.control import DEFAULT_GAP, DEFAULT_TIME_LIMIT, Control, Progress
 from plmodels.errors import InputError, choose
+from plmodels.mip import Blueprint, Models
+from plmodels.mip.language.blueprint import listed
 from plmodels.problem import Problem
 from plmodels.routes import SOLVERS, Route
 from plmodels.solution import Candidate, Solution, verify
@@ -20,6 +24,12 @@ if TYPE_CHECKING:
 
 # A feature that the pilot fit ignores gets this many times the smallest adaptive factor.
 _LARGEST_FACTOR_RATIO = 1e6
+
+Log = bool | Callable[[str], None]
+
+
+def _listener(log: Log) -> Callable[[str], None] | None:
+    return log if callable(log) else partial(print, end="", file=sys.stderr, flush=True) if log else None
 
 
 def _with_adaptive_factors(problem: Problem) -> Problem:
@@ -46,20 +56,25 @@ def _stated(problem: Problem) -> Problem:
 def solve(
     problem: Problem,
     solver: str = "auto",
-    formulation: str | None = None,
+    formulation: FilePath | None = None,
     time_limit: float | None = DEFAULT_TIME_LIMIT,
     *,
     gap: float = DEFAULT_GAP,
     method: str = "exact",
+    model: Models = None,
     template: FilePath | None = None,
     work_limit: float | None = None,
     threads: int = 2,
+    solver_options: Mapping[str, Any] | None = None,
+    log: Log = False,
     progress: Callable[[Progress], None] | None = None,
 ) -> Solution:
     """Find the optimum and prove it, or return the best solution found with its bound."""
-    control = Control(gap, time_limit, work_limit, threads, progress)
+    control = Control(gap, time_limit, work_limit, threads, progress, solver_options or {}, _listener(log))
     problem = _stated(problem)
-    return Route(problem, solver, method, formulation, template).solve(problem, control)[1]
+    return Route(problem, solver, method, Blueprint.of(formulation, template, model)).solve(problem, control)[
+        1
+    ]
 
 
 def _share_upwards(results: list[tuple[Candidate, Solution]], control: Control) -> None:
@@ -77,36 +92,40 @@ def path(
     problem: Problem,
     lambdas: Iterable[float],
     solver: str = "auto",
-    formulation: str | None = None,
+    formulation: FilePath | None = None,
     time_limit: float | None = DEFAULT_TIME_LIMIT,
     *,
     gap: float = DEFAULT_GAP,
     method: str = "exact",
+    model: Models = None,
     template: FilePath | None = None,
     work_limit: float | None = None,
     threads: int = 2,
+    solver_options: Mapping[str, Any] | None = None,
+    log: Log = False,
     progress: Callable[[Progress], None] | None = None,
     on_solution: Callable[[Solution], None] | None = None,
 ) -> list[Solution]:
     """One solution for each λ, in the order given. The limits apply to each λ."""
     if problem.budget is not None:
         raise InputError("A path varies lambda, so it takes no budget.", "budget")
-    control = Control(gap, time_limit, work_limit, threads, progress)
+    control = Control(gap, time_limit, work_limit, threads, progress, solver_options or {}, _listener(log))
     problem = _with_adaptive_factors(problem)
-    route = Route(problem, solver, method, formulation, template)
+    blueprint = Blueprint.of(formulation, template, model)
+    route = Route(problem, solver, method, blueprint)
     problems = [problem.at(lam) for lam in lambdas]  # after the route, so as to share what it computed
     order = sorted(range(len(problems)), key=lambda place: -(problems[place].lam or 0.0))
     results: list[tuple[Candidate, Solution]] = []
     for place in order:
         if results and results[-1][0].stop == "interrupted":  # what is in hand serves for the rest
-            in_hand = results[-1][0]._replace(bound=0.0, nodes=0)
+            in_hand = results[-1][0]._replace(bound=results[-1][0].floor, nodes=0)
             results.append((in_hand, verify(problems[place], in_hand, control)))
             continue
         results.append(route.solve(problems[place], control))
         if on_solution:
             on_solution(results[-1][1])
         control.restart()
-    if route.method != "lqa":
+    if route.method != "lqa" and not blueprint.custom:
         _share_upwards(results, control)
     return [solution for _, (_, solution) in sorted(zip(order, results, strict=True))]
 
@@ -116,53 +135,102 @@ def compare(
     solver: str = "auto",
     time_limit: float | None = DEFAULT_TIME_LIMIT,
     *,
+    formulation: Models = None,
     gap: float = DEFAULT_GAP,
+    model: Models = None,
     template: FilePath | None = None,
+    threads: int = 1,
+    solver_options: Mapping[str, Any] | None = None,
+    log: Log = False,
     progress: Callable[[Progress], None] | None = None,
 ) -> "Comparison":
-    """Solve every formulation that applies. `solver="all"` uses each installed solver, and the native one."""
-    from plmodels import mip
-    from plmodels.mip.compare import Comparison, Run, run_formulations
+    """Solve the stock formulations that are named, or else all that apply, and those in a user's files.
+
+    `solver="all"` uses each installed solver, and the native one.
+    """
+    from plmodels.mip.compare import Comparison, Run, contestants, run_formulations, warm_up_problem
 
     solver = choose("solver", solver, (*SOLVERS, "all"))
     if solver == "native":
         raise InputError("The native solver has no formulations. Compare with solver all, which includes it.")
+    if solver_options and solver in ("auto", "all"):
+        raise InputError(f"Solver options need the solver that they are for: {', '.join(mip.SOLVERS)}.")
     problem = _stated(problem)
+    control = Control(gap, time_limit, None, threads, progress, solver_options or {}, _listener(log))
+    blueprints = contestants(problem, Blueprint.of(None, template, model), listed(formulation))
     solvers = [info.name for info in mip.solvers() if info.available] if solver == "all" else [solver]
-    runs = run_formulations(problem, solvers, template, lambda: Control(gap, time_limit, progress=progress))
+    runs, notes = run_formulations(problem, solvers, blueprints, control)
     stopped = any(run.solution.status == "interrupted" for run in runs)
-    if solver == "all" and template is None and not stopped and not native.refusal(problem, "exact"):
-        runs.append(Run(solve(problem, "native", None, time_limit, gap=gap, progress=progress)))
-    return Comparison(runs, gap)
+    if solver == "all" and not blueprints[0].custom and not stopped and not native.refusal(problem, "exact"):
+        solve(warm_up_problem(problem), "native", None, time_limit)
+        runs.append(
+            Run(solve(problem, "native", None, time_limit, gap=gap, threads=threads, progress=progress))
+        )
+    return Comparison(runs, gap, notes)
 
 
-def build(problem: Problem, formulation: str | None = None, *, template: FilePath | None = None) -> Any:
+def build(
+    problem: Problem,
+    formulation: FilePath | None = None,
+    *,
+    model: Models = None,
+    template: FilePath | None = None,
+) -> Any:
     """The Pyomo instance."""
-    from plmodels import mip
-
-    return mip.build(_stated(problem), formulation, template)
+    return mip.build(_stated(problem), Blueprint.of(formulation, template, model))
 
 
 def export(
-    problem: Problem, path: FilePath, formulation: str | None = None, *, template: FilePath | None = None
+    problem: Problem,
+    path: FilePath,
+    formulation: FilePath | None = None,
+    *,
+    model: Models = None,
+    template: FilePath | None = None,
 ) -> tuple[str, ...]:
-    """Write an .lp, .mps, .nl, .py or .dat file. Returns anything that its reader should know."""
-    if Path(path).suffix.lower() == ".dat":
-        from plmodels.formats import write_dat
+    """Write an .lp, .mps, .nl, .mod, .tex, .py or .dat file. Returns anything that its reader should know."""
+    blueprint = Blueprint.of(formulation, template, model)
+    if Path(path).suffix.lower() != ".dat":
+        return mip.export(_stated(problem), path, blueprint)
+    from plmodels.formats import write_dat
 
-        write_dat(problem, path)
-        return ()
-    from plmodels import mip
+    if problem.left_out:
+        from plmodels.mip.language.custom import own_values
 
-    return mip.export(_stated(problem), path, formulation, template)
+        remaining = own_values(
+            problem, mip.declared(model, template, formulation)["declarations"], weighted=False
+        )
+        problem = problem.replace(extra={**problem.extra, **remaining})
+    write_dat(problem, path)
+    return ()
 
 
-def read(path: FilePath, *, template: FilePath | None = None, **options: Any) -> Problem:
-    """Read a .dat file or a table. Options override the file; a template may declare more parameters."""
+def import_solution(
+    problem: Problem,
+    path: FilePath,
+    formulation: FilePath | None = None,
+    *,
+    model: Models = None,
+    template: FilePath | None = None,
+) -> Solution:
+    """Another solver's answer to an exported model, checked and in the user's units. Nothing is proved."""
+    from plmodels.mip.readers.importing import imported
+
+    problem, control = _stated(problem), Control()
+    return verify(
+        problem, imported(problem, Path(path), Blueprint.of(formulation, template, model), control), control
+    )
+
+
+def read(
+    path: FilePath | Sequence[FilePath],
+    *,
+    model: Models = None,
+    template: FilePath | None = None,
+    formulation: Models = None,
+    **options: Any,
+) -> Problem:
+    """Read a table, .dat files, or both. Options override them; a user's files may declare more parameters."""
     from plmodels import formats
 
-    if template is not None:
-        from plmodels import mip
-
-        options["declarations"] = mip.declarations(template)
-    return formats.read(path, **options)
+    return formats.read(path, **mip.declared(model, template, formulation), **options)

@@ -2,9 +2,9 @@
 
 import math
 import time
-from collections.abc import Callable, Generator
+from collections.abc import Callable, Generator, Mapping
 from dataclasses import dataclass, field, replace
-from typing import Generic, Literal, NamedTuple, TypeVar
+from typing import Any, Generic, Literal, NamedTuple, TypeVar
 
 from plmodels.errors import InputError
 
@@ -54,6 +54,8 @@ class Control:
     work_limit: float | None = None
     threads: int = 2
     progress: Callable[[Progress], None] | None = None
+    solver_options: Mapping[str, Any] = field(default_factory=dict)  # in an outside solver's own spelling
+    log: Callable[[str], None] | None = None  # hears that solver's log, a piece at a time
     started: float = field(default_factory=time.monotonic)
 
     def __post_init__(self) -> None:

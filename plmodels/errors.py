@@ -24,6 +24,10 @@ class NumericalError(SolverError):
     """An outside solver gave up on the model's numbers."""
 
 
+class LicenceError(SolverError):
+    """An outside solver's licence does not cover the model."""
+
+
 def listing(names: Sequence[str], most: int = 5, separator: str = ", ") -> str:
     """The first few names, and how many more there are."""
     return separator.join(names[:most]) + (f" and {len(names) - most:,} more" if len(names) > most else "")

@@ -107,7 +107,7 @@ class Fields:
     upper: Any = _setting(None, Form.PER_FEATURE, "A coefficient's greatest value.", filler=math.inf)
     feature_names: Sequence[str] = ()
     obs_names: Sequence[str] = ()
-    # Sets and parameters for a user's own template, by name: a set is a list of members, a scalar is its
+    # Sets and parameters for a user's own model, by name: a set is a list of members, a scalar is its
     # value, and an indexed parameter is a dict. Members of OBS and FEATURES are their names, as text.
     extra: Mapping[str, Any] = field(default_factory=dict)
 

@@ -7,7 +7,7 @@ Coefficients come in two units. `coef` is in the user's. `w = coef * sample.scal
 import dataclasses
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
-from typing import Any, Self, TypeVar
+from typing import Any, NamedTuple, Self, TypeVar
 
 import numpy as np
 
@@ -29,6 +29,21 @@ _OBJECTIVE_ERROR = 2e-10
 Function = TypeVar("Function", Loss, Penalty)
 
 
+class OwnTerms(NamedTuple):
+    """What a user's model makes of some coefficients, with the best values of its own variables."""
+
+    loss: float | None  # None where the stock one applies
+    penalty: float | None
+    added: float | None
+    natural: float  # the size that the model's objective has when nothing in it cancels
+    variables: dict[str, Any]  # a value, or a dict of them by index
+    slacks: dict[str, Any]
+
+    @property
+    def changes_objective(self) -> bool:
+        return (self.loss, self.penalty, self.added) != (None, None, None)
+
+
 @lru_cache(maxsize=256)
 def _instance(function: type, *values: Any) -> Any:
     """Equal losses and penalties are one object, so that what it derives is derived once."""
@@ -48,7 +63,7 @@ class Problem(Fields):
     """
 
     def __post_init__(self) -> None:
-        self._set(_memo={}, _rows=matching.row_labels(X=self.X, y=self.y, weight=self.weight))
+        self._set(_memo={}, _left_out={}, _rows=matching.row_labels(X=self.X, y=self.y, weight=self.weight))
         self._check_data()
         for setting in _SCALARS:
             if (value := getattr(self, setting.name)) is not setting.default:
@@ -139,6 +154,7 @@ class Problem(Fields):
         for name in changes.keys() & {"X", "y", "weight"} if rows is not None else ():
             matching.row_labels(**{"the problem": rows.to_series(), name: changes[name]})
         changed = dataclasses.replace(self, **changes)
+        changed._set(_left_out=self.left_out)
         if rows is not None:
             changed._set(_rows=rows)
         return changed
@@ -158,7 +174,7 @@ class Problem(Fields):
     def subset(self, rows: Any = slice(None), columns: Any = slice(None)) -> Self:
         """The same problem on some rows and columns, each given as NumPy indexes them."""
         names = np.array(self.feature_names, dtype=object)[columns]
-        return self.replace(
+        part = self.replace(
             X=self.X[rows][:, columns],
             y=self.y[rows],
             weight=self.weight[rows],
@@ -166,6 +182,15 @@ class Problem(Fields):
             feature_names=Numbered(names) if isinstance(self.feature_names, Numbered) else names,
             **{name: getattr(self, name)[columns] for name in PER_FEATURE},
         )
+        for name in ("obs_names", "feature_names") if self.extra else ():
+            gone = {*self.left_out.get(name, ()), *getattr(self, name)}.difference(getattr(part, name))
+            part._set(_left_out=part.left_out | {name: gone})
+        return part
+
+    @property
+    def left_out(self) -> dict[str, set[str]]:
+        """The `obs_names` and `feature_names` that `subset` removed, and that `extra` may still mention."""
+        return self.__dict__["_left_out"]
 
     def adapted(self, sizes: Floats) -> Self:
         """What `adaptive` stands for, given each feature's size in the first fit."""
@@ -246,7 +271,9 @@ class Problem(Fields):
         noise = terms * accuracy.UNIT_ROUNDOFF * float(size.sum() if coef.ndim == 2 else size)
         return noise * (2 * loss**0.5 + noise) if self.loss_function.degree == 2 else noise
 
-    def evaluate(self, coef: Floats, intercept: float | Floats) -> tuple[float, float, float]:
+    def evaluate(
+        self, coef: Floats, intercept: float | Floats, own: OwnTerms | None = None
+    ) -> tuple[float, float, float]:
         """(objective, mean loss, Σ factor × penalty) of coefficients in the user's units, to nine digits."""
         sample, function = self.sample, self.penalty_function
         used = (np.abs(coef).sum(axis=0) if coef.ndim == 2 else coef).nonzero()[0]
@@ -255,9 +282,15 @@ class Problem(Fields):
         loss = float(sample.share.dot(self.loss_function.at(sample.y, scores)))
         w = (coef * sample.scale if self.standardize else coef).take(used, -1)
         penalty = float(self.penalty_factor[used].dot(function.values(function.magnitudes(w))))
+        if own and own.penalty is not None:
+            penalty = own.penalty
         multiplier = 1.0 if function.holds_lambda else self.lam or 0.0
         rest = multiplier * penalty + (self.ridge * float(np.vdot(w, w)) if self.ridge else 0.0)
-        if _OBJECTIVE_ERROR * (loss + rest) < self.loss_error(coef, intercept, loss) < np.inf:
+        if own and own.added:
+            rest += own.added
+        if own and own.loss is not None:
+            loss = own.loss
+        elif _OBJECTIVE_ERROR * (loss + rest) < self.loss_error(coef, intercept, loss) < np.inf:
             loss = float(sample.share @ self.row_losses(self.exact_errors(coef, intercept)))
         return loss + rest, loss, penalty
 

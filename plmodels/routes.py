@@ -4,27 +4,28 @@ import contextlib
 import dataclasses
 import math
 
-from plmodels import native
-from plmodels.aliases import FilePath
+from plmodels import mip, native
 from plmodels.control import Control
 from plmodels.errors import InputError, SolverError, choose
+from plmodels.mip import Blueprint
 from plmodels.problem import Problem
-from plmodels.solution import Candidate, Solution, least_fit, relative_gap, verify
+from plmodels.solution import SMALLEST_GAP, Candidate, Solution, least_fit, relative_gap, verify
 
-SOLVERS = ("auto", "native", "highs", "cbc", "glpk")
+SOLVERS = ("auto", "native", *mip.SOLVERS)
 METHODS = ("exact", "local", "lqa")
 _FIRST_FIT_SHARE = 0.2  # of the time, for a solver whose bounds will not be used
+_MORE_WORK = 4.0
 
 
-def _takes_native(
-    problem: Problem, solver: str, method: str, formulation: str | None, template: FilePath | None
-) -> bool:
-    through_templates = solver not in ("auto", "native") or formulation is not None or template is not None
+def _takes_native(problem: Problem, solver: str, method: str, blueprint: Blueprint) -> bool:
+    through_templates = solver not in ("auto", "native") or blueprint != Blueprint()
     if solver != "native" and method == "exact":
         return not through_templates and native.refusal(problem, method) is None
     if through_templates:
         wanted = "The native solver" if method == "exact" else f"The {method} method"
-        raise InputError(f"{wanted} takes no formulation, template or other solver. Leave one of them out.")
+        raise InputError(
+            f"{wanted} takes no formulation, model, template or other solver. Leave one of them out."
+        )
     if reason := native.refusal(problem, method):
         raise InputError(reason)
     return True
@@ -42,25 +43,51 @@ def _best_local(problem: Problem, control: Control) -> Candidate | None:
 class Route:
     """How one problem is solved, at one λ after another."""
 
-    def __init__(
-        self, problem: Problem, solver: str, method: str, formulation: str | None, template: FilePath | None
-    ) -> None:
+    def __init__(self, problem: Problem, solver: str, method: str, blueprint: Blueprint) -> None:
         solver, self.method = choose("solver", solver, SOLVERS), choose("method", method, METHODS)
-        natively = _takes_native(problem, solver, self.method, formulation, template)
+        natively = _takes_native(problem, solver, self.method, blueprint)
         self._engine = native.engine(problem, self.method) if natively else None
-        self._solver, self._formulation, self._template = (
-            "highs" if natively else solver,
-            formulation,
-            template,
-        )
+        self._asked, self._solver, self._blueprint = solver, "highs" if natively else solver, blueprint
+        self._previous: Candidate | None = None
 
     def _through_templates(self, problem: Problem, control: Control, start: Candidate | None) -> Candidate:
-        from plmodels import mip
+        """Outside solvers have only the clock, so work counts as seconds; more is granted until there is a fit."""
+        work, overall = control.work_limit or math.inf, control.time_limit or math.inf
+        while True:
+            limit = min(control.elapsed + work, overall)
+            limited = dataclasses.replace(control, time_limit=limit)
+            candidate = mip.solve(problem, self._solver, self._blueprint, limited, start)
+            if candidate.coef is not None or candidate.stop != "time_limit" or limit == overall:
+                return candidate
+            work *= _MORE_WORK
 
-        if control.work_limit is not None:  # outside solvers have only the clock
-            limit = min(control.elapsed + control.work_limit, control.time_limit or math.inf)
-            control = dataclasses.replace(control, time_limit=limit)
-        return mip.solve(problem, self._solver, self._formulation, self._template, control, start)
+    def _restated(self, problem: Problem, control: Control) -> Candidate:
+        """A user's formulation may cut off the optimum, so it proves no more than a stock route confirms."""
+        stock = Route(
+            problem, self._asked if self._blueprint.custom else "auto", "exact", self._blueprint.stating(None)
+        )
+        candidate = self._through_templates(problem, control.share(1 - _FIRST_FIT_SHARE), None)
+        if candidate.stop == "interrupted":
+            return candidate._replace(bound=candidate.floor)
+        plain = dataclasses.replace(control, solver_options={}, log=None)
+        other, check = stock.solve(problem, plain)
+        name = candidate.formulation
+        if check.found and relative_gap(check.objective, candidate.bound, check.own) < -max(
+            control.gap, SMALLEST_GAP
+        ):
+            claim = (
+                "admits no solution"
+                if candidate.coef is None
+                else f"allows nothing below {candidate.bound:.8g}"
+            )
+            fault = f"{name} does not state this problem: it {claim}, but a stock route reaches {check.objective:.8g}."
+            if candidate.coef is None:
+                raise SolverError(fault)
+            return candidate._replace(bound=other.bound, stop="local", notes=(fault,))
+        stop = other.stop if other.stop in ("time_limit", "interrupted") else candidate.stop
+        return candidate._replace(
+            bound=min(candidate.bound, other.bound), stop=stop, assumed_m=other.assumed_m, notes=other.notes
+        )
 
     def _rescue(self, problem: Problem, control: Control, start: Candidate | None, why: str) -> Candidate:
         """Prove what an outside solver could not, with the engine or else in exact arithmetic."""
@@ -73,11 +100,14 @@ class Route:
         return candidate._replace(notes=(f"{why} The native solver took over.",) * (self._solver != "auto"))
 
     def _outside(self, problem: Problem, control: Control) -> tuple[Candidate, Solution]:
-        from plmodels import mip
-
-        if self._template is None and (
-            reason := mip.unresolved(problem, self._solver, self._formulation, least_fit(problem).objective)
-        ):
+        if self._blueprint.restatement:
+            candidate = self._restated(problem, control)
+            return candidate, verify(problem, candidate, control)
+        if self._blueprint.custom:
+            self._previous = self._through_templates(problem, control, self._previous)
+            return self._previous, verify(problem, self._previous, control)
+        formulation = self._blueprint.formulation
+        if reason := mip.unresolved(problem, self._solver, formulation, least_fit(problem).objective):
             start = None
             if native.refusal(problem, "exact"):  # exact arithmetic is slow to find a good fit by itself
                 with contextlib.suppress(SolverError):
@@ -88,25 +118,25 @@ class Route:
                 problem, control, start, f"{self._solver} cannot resolve these numbers: {reason}."
             )
             return candidate, verify(problem, candidate, control)
-        start = (
-            _best_local(problem, control) if problem.penalty_function.curved and not self._template else None
-        )
+        start = _best_local(problem, control) if problem.penalty_function.curved else None
         stopped = start is not None and start.stop == "interrupted"
         candidate = start if start and stopped else self._through_templates(problem, control, start)
         solution = verify(problem, candidate, control)
-        if solution.status == "local" and self._template is None:
+        if solution.status == "local":
             candidate = self._rescue(problem, control, candidate, solution.notes[-1])
             solution = verify(problem, candidate, control)
         return candidate, solution
 
     def solve(self, problem: Problem, control: Control) -> tuple[Candidate, Solution]:
+        if control.solver_options and self._asked in ("auto", "native"):
+            raise InputError(f"Solver options need the solver that they are for: {', '.join(mip.SOLVERS)}.")
         if self._engine is None:
             return self._outside(problem, control)
+        if control.log:
+            control.log("The native solver keeps no log. Name another solver to see one.\n")
         candidate = self._engine.solve(problem, control)
         solution = verify(problem, candidate, control)
         if candidate.stop == "finished" and not solution.proved:
-            from plmodels import mip
-
             with contextlib.suppress(SolverError):  # too large for exact arithmetic, but HiGHS may manage
                 if not mip.unresolved(problem, self._solver, None, solution.objective):
                     second = self._through_templates(problem, control, candidate)

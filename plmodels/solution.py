@@ -11,7 +11,7 @@ from plmodels.aliases import Floats
 from plmodels.conditioning import fits_exactly
 from plmodels.control import Control
 from plmodels.errors import SolverError
-from plmodels.problem import Problem
+from plmodels.problem import OwnTerms, Problem
 
 Status = Literal["optimal", "optimal_within_m", "time_limit", "interrupted", "local", "infeasible"]
 Stop = Literal["finished", "time_limit", "interrupted", "local", "infeasible"]
@@ -19,6 +19,7 @@ Stop = Literal["finished", "time_limit", "interrupted", "local", "infeasible"]
 # No route resolves a smaller relative gap in double precision.
 SMALLEST_GAP = 1e-9
 _FEASIBILITY = 1e-7
+_ZERO = 1e-9  # of the natural size of a user's objective
 
 
 class Candidate(NamedTuple):
@@ -26,7 +27,7 @@ class Candidate(NamedTuple):
 
     coef: Floats | None  # (p,), or (classes, p)
     intercept: float | Floats
-    bound: float  # valid for the optimum; 0 when nothing is known
+    bound: float  # valid for the optimum; when nothing is known, 0 or, under a user's objective, −inf
     stop: Stop
     solver: str
     formulation: str | None = None
@@ -34,6 +35,13 @@ class Candidate(NamedTuple):
     assumed_m: bool = False  # the bound holds only inside a box that the route had to assume
     notes: tuple[str, ...] = ()
     caveats: tuple[str, ...] = ()  # notes that apply only if the bound falls short of a proof
+    own: OwnTerms | None = None  # for these very coefficients
+    conflict: tuple[str, ...] = ()  # a user's constraints that leave no solution
+
+    @property
+    def floor(self) -> float:
+        """The bound that needs no proof."""
+        return -np.inf if self.own and self.own.changes_objective else 0.0
 
 
 class Fit(NamedTuple):
@@ -69,6 +77,23 @@ class Solution:
     nodes: int | None
     seconds: float
     notes: tuple[str, ...] = ()
+    own: OwnTerms | None = field(default=None, repr=False)
+    conflict: tuple[str, ...] = ()
+
+    @property
+    def variables(self) -> dict[str, Any]:
+        """Those of a user's model: a value, or a dict of them by index."""
+        return self.own.variables if self.own else {}
+
+    @property
+    def slacks(self) -> dict[str, Any]:
+        """How far each of a user's constraints is from binding, in the same form."""
+        return self.own.slacks if self.own else {}
+
+    @property
+    def replaced(self) -> list[str]:
+        """Which of the loss and the penalty are a user's own."""
+        return [name for name in ("loss", "penalty") if getattr(self.own, name, None) is not None]
 
     @property
     def proved(self) -> bool:
@@ -123,12 +148,32 @@ class Solution:
             "seconds": self.seconds,
             "nodes": self.nodes,
             "notes": list(self.notes),
+            "variables": {name: by_text(values) for name, values in self.variables.items()},
+            "slacks": {name: by_text(values) for name, values in self.slacks.items()},
+            "conflict": list(self.conflict),
         }
 
 
-def relative_gap(objective: float, bound: float) -> float:
-    """(objective − bound) / objective; negative if the bound lies above the objective."""
-    return 0.0 if objective == bound else (objective - bound) / (objective or bound)
+def index_text(index: Any) -> str:
+    return ",".join(map(str, index)) if isinstance(index, tuple) else str(index)
+
+
+def by_text(values: Any) -> Any:
+    return (
+        {index_text(index): value for index, value in values.items()} if isinstance(values, dict) else values
+    )
+
+
+def vanishes(objective: float, own: OwnTerms | None) -> bool:
+    """Whether a user's objective, whose terms may cancel, is 0 but for rounding."""
+    return own is not None and own.changes_objective and abs(objective) <= _ZERO * own.natural
+
+
+def relative_gap(objective: float, bound: float, own: OwnTerms | None = None) -> float:
+    """(objective − bound) / |objective|; negative if the bound lies above the objective."""
+    if objective == bound or (vanishes(objective, own) and vanishes(bound, own)):
+        return 0.0
+    return np.inf if bound == -np.inf else (objective - bound) / abs(objective or bound)
 
 
 def to_user_units(problem: Problem, w: Floats, b: float | Floats) -> tuple[Floats, Any]:
@@ -140,7 +185,7 @@ def to_user_units(problem: Problem, w: Floats, b: float | Floats) -> tuple[Float
     return coef, b if coef.ndim == 2 else float(b) + 0.0
 
 
-def _broken_rule(problem: Problem, coef: Floats, intercept: float | Floats, penalty: float) -> str | None:
+def broken_rule(problem: Problem, coef: Floats, intercept: float | Floats, penalty: float) -> str | None:
     if problem.bounded:
         w = coef * problem.sample.scale
         if (np.abs(np.clip(w, *problem.box) - w) > _FEASIBILITY * np.abs(w)).any():
@@ -158,12 +203,16 @@ def _broken_rule(problem: Problem, coef: Floats, intercept: float | Floats, pena
     return None
 
 
-def fit_of(problem: Problem, coef: Floats, intercept: float | Floats) -> Fit:
+def fit_of(problem: Problem, coef: Floats, intercept: float | Floats, own: OwnTerms | None = None) -> Fit:
     """An exact fit that costs nothing else has objective 0, so that no search tries to better it."""
-    objective, loss, penalty = problem.evaluate(coef, intercept)
-    if not objective < np.inf or _broken_rule(problem, coef, intercept, penalty):
+    objective, loss, penalty = problem.evaluate(coef, intercept, own)
+    if not objective < np.inf or broken_rule(problem, coef, intercept, penalty):
         return Fit(coef, intercept, np.inf, loss)
-    if objective == loss and fits_exactly(problem, coef, intercept, loss):
+    if (
+        objective == loss
+        and getattr(own, "loss", None) is None
+        and fits_exactly(problem, coef, intercept, loss)
+    ):
         return Fit(coef, intercept, 0.0, 0.0)
     return Fit(coef, intercept, objective, loss)
 
@@ -192,25 +241,27 @@ def _no_answer(problem: Problem, candidate: Candidate, seconds: float) -> Soluti
     bound = np.inf if candidate.stop == "infeasible" else candidate.bound
     figures = (np.nan, bound, np.nan, coef, np.nan, np.nan)
     route = (candidate.solver, candidate.formulation, candidate.nodes)
-    return Solution(problem, candidate.stop, *figures, *route, seconds, candidate.notes)  # type: ignore[arg-type]
+    return Solution(
+        problem, candidate.stop, *figures, *route, seconds, candidate.notes, None, candidate.conflict
+    )  # type: ignore[arg-type]
 
 
 def verify(problem: Problem, candidate: Candidate, control: Control) -> Solution:
     """Recompute the objective from the coefficients, and grant only the status that it earns."""
-    coef, intercept = candidate.coef, candidate.intercept
+    coef, intercept, own, floor = candidate.coef, candidate.intercept, candidate.own, candidate.floor
     if coef is None:
         return _no_answer(problem, candidate, control.elapsed)
-    objective, loss, penalty = problem.evaluate(coef, intercept)
+    objective, loss, penalty = problem.evaluate(coef, intercept, own)
     if not objective < np.inf:
         raise SolverError(f"{candidate.solver} returned coefficients that are not finite.")
-    if rule := _broken_rule(problem, coef, intercept, penalty):
+    if rule := broken_rule(problem, coef, intercept, penalty):
         raise SolverError(f"{candidate.solver} returned coefficients that break {rule}.")
 
     notes = candidate.notes + _binding_m(problem, coef)
-    bound, allowed = max(candidate.bound, 0.0), max(control.gap, SMALLEST_GAP)
-    gap = relative_gap(objective, bound)
+    bound, allowed = max(candidate.bound, floor), max(control.gap, SMALLEST_GAP)
+    gap = relative_gap(objective, bound, own)
     rounding_only = gap > allowed and relative_gap(objective - loss, bound) <= allowed
-    if rounding_only and fits_exactly(problem, coef, intercept, loss):
+    if rounding_only and getattr(own, "loss", None) is None and fits_exactly(problem, coef, intercept, loss):
         notes += ("The fit is exact: every residual is at rounding level, so the loss is given as 0.",)
         objective, loss = objective - loss, 0.0
         gap = max(relative_gap(objective, bound), 0.0)
@@ -219,7 +270,7 @@ def verify(problem: Problem, candidate: Candidate, control: Control) -> Solution
         notes += (
             f"The solver's bound, {bound:.10g}, lies above this solution's objective: no claim is made.",
         )
-        status, bound, gap = "local", 0.0, relative_gap(objective, 0.0)
+        status, bound, gap = "local", floor, relative_gap(objective, floor)
     elif candidate.stop == "local":
         status = "local"
     elif gap <= allowed:
@@ -234,4 +285,4 @@ def verify(problem: Problem, candidate: Candidate, control: Control) -> Solution
         status = "local"
     figures = (objective, min(bound, objective), max(gap, 0.0), coef, intercept, loss)
     route = (candidate.solver, candidate.formulation, candidate.nodes)
-    return Solution(problem, status, *figures, *route, control.elapsed, notes)
+    return Solution(problem, status, *figures, *route, control.elapsed, notes, own)

@@ -190,6 +190,6 @@ def templates_alone(problem, solver):
     """The outside solver's own answer, as a user's template would get it; None if it refuses."""
     control = Control(time_limit=3)
     try:
-        return verify(problem, mip.solve(problem, solver, None, None, control), control)
+        return verify(problem, mip.solve(problem, solver, mip.Blueprint(), control), control)
     except SolverError:
         return None

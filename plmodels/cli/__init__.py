@@ -7,18 +7,19 @@ from typing import Any, NoReturn
 
 import click
 
-# Each is the module of the same name, which defines `command`.
+# Each is the module of the same name, which defines `command`. Python keeps `import` for itself.
 COMMANDS = {
     "solve": "Fit one model and prove it optimal.",
     "compare": "Solve every formulation and check that they agree.",
-    "export": "Write the model as an LP, MPS, NL, Pyomo or .dat file.",
+    "export": "Write the model as an AMPL, LP, MPS, NL, LaTeX, Pyomo or .dat file.",
+    "import": "Check another solver's answer to an exported model.",
     "path": "Fit a model at each value of lambda.",
     "tune": "Choose lambda by cross-validation or on a tuning set.",
     "predict": "Apply a saved model to a new table.",
     "rank": "Rank the features one at a time.",
     "simulate": "Rerun a published study.",
     "solvers": "List the solvers, and how to get those that are missing.",
-    "examples": "Copy the example data and templates into a folder.",
+    "examples": "Copy the example data, models and templates into a folder.",
 }
 NO_ANSWER, BAD_INPUT = 1, 2
 
@@ -37,7 +38,7 @@ class _Commands(click.Group):
             from plmodels.errors import suggestion
 
             ctx.fail(f"No such command {name!r}.{suggestion(name, COMMANDS)}")
-        return import_module(f"plmodels.cli.{name}").command
+        return import_module(f"plmodels.cli.{name}{'_' * (name == 'import')}").command
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         with formatter.section("Commands"):

@@ -76,9 +76,13 @@ def solve_progress() -> Iterator[Callable[[Progress], None]]:
     with _status_line() as show:
 
         def report(state: Progress) -> None:
-            found = 0 < state.objective < math.inf
+            found = state.objective < math.inf
             best = f"best {state.objective:.7g}" if found else "no solution yet"
-            gap = f"  gap {1 - state.bound / state.objective:.2%}" if found else ""
+            gap = (
+                f"  gap {(state.objective - state.bound) / abs(state.objective):.2%}"
+                if found and state.objective
+                else ""
+            )
             show(f"{state.seconds:.0f} s  {best}  bound {state.bound:.7g}{gap}  {state.nodes:,} nodes")
 
         yield report

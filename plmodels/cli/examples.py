@@ -7,7 +7,7 @@ import click
 
 from plmodels.cli.display import note
 
-_SUFFIXES = (".csv", ".dat", ".md", ".j2")
+_SUFFIXES = (".csv", ".dat", ".md", ".mod", ".j2")
 
 
 @click.command("examples")

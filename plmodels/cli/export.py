@@ -11,12 +11,12 @@ from plmodels.cli.options import Source, output_option, problem_options, solver_
 
 @click.command("export")
 @problem_options()
-@solver_options(without=("solver", "method", "time_limit", "gap", "threads"))
-@output_option("The file to write: .lp, .mps, .nl, .py or .dat.", required=True)
+@solver_options(without=("solver", "method", "time_limit", "gap", "threads", "solver_options", "log"))
+@output_option("The file to write: .mod, .lp, .mps, .nl, .tex, .py or .dat.", required=True)
 def command(source: Source, solving: dict[str, Any], output: Path) -> None:
-    """Write the problem in FILE for another solver, as a Pyomo model, or as a .dat file."""
+    """Write the problem for another solver, as an AMPL or Pyomo model, as mathematics, or as a .dat file."""
     from plmodels import api
 
-    for text in api.export(source.load().problem, output, template=source.template, **solving):
+    for text in api.export(source.load().problem, output, **source.own, **solving):
         note(text)
     click.echo(f"Wrote {output}.", err=True)

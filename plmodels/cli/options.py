@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 import math
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -66,6 +66,18 @@ def _switch(flags: str, help: str) -> tuple[str, dict[str, Any]]:
     return flags, {"is_flag": True, "default": None, "help": help}
 
 
+def _pairs(_: click.Context, __: click.Parameter, given: Iterable[str]) -> dict[str, str] | None:
+    pairs: dict[str, str] = {}
+    for each in given:
+        name, _sign, value = map(str.strip, each.partition("="))
+        if not (name and value) or name in pairs:
+            raise click.BadParameter(
+                f"{name} is given twice." if name in pairs else f"Write NAME=VALUE, not {each!r}."
+            )
+        pairs[name] = value
+    return pairs or None
+
+
 def _described(setting: Setting) -> tuple[str, dict[str, Any]]:
     flag, default = setting.word.replace("_", "-"), setting.default
     help = setting.meaning + (f" One of: {', '.join(setting.choices)}." if setting.choices else "")
@@ -96,24 +108,29 @@ _COLUMNS: Options = {
     "only": _option("--only", str, "FEATURE", "Fit only these features. Repeatable.", multiple=True),
     "degree": _option("--degree", int, "N", "Add the powers of each numeric column up to N."),
 }
-_TEMPLATE: Options = {
-    "template": _option(
-        "--template",
-        click.Path(exists=True, dir_okay=False, path_type=Path),
-        "FILE",
-        "Your own .py.j2 model.",
+_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
+_OWN: Options = {
+    "assignments": _option(
+        "--set", str, "NAME=VALUE", "Override a set or a parameter. Repeatable.", multiple=True
     ),
+    "model": _option(
+        "--model", _FILE, "FILE", "Your own rules and terms, in AMPL syntax. Repeatable.", multiple=True
+    ),
+    "template": _option("--template", _FILE, "FILE", "The same, as a .py.j2 template."),
 }
-_SOURCE = _PROBLEM | _COLUMNS | _LAYOUT | _TEMPLATE
+_SOURCE = _PROBLEM | _COLUMNS | _LAYOUT | _OWN
 
 # Keyed by the keyword that `plmodels.solve` takes.
 _SOLVER: Options = {
-    "solver": _option("--solver", str, "NAME", "auto, native, highs, cbc or glpk.  [default: auto]"),
+    "solver": _option(
+        "--solver", str, "NAME", "auto, native, highs, cbc, glpk, scip, gurobi or cplex.  [default: auto]"
+    ),
     "formulation": _option(
         "--formulation",
         str,
         "NAME",
-        "For l0l1, 3p-binary, p-binary or tight; else incremental, multiple-choice or logarithmic.",
+        "For l0l1, 3p-binary, p-binary or tight; else incremental, multiple-choice or logarithmic; "
+        "or your own .mod or .py.j2 file.",
     ),
     "method": _option("--method", str, "NAME", "exact, or with no proof local or lqa.  [default: exact]"),
     "time_limit": _option(
@@ -128,6 +145,15 @@ _SOLVER: Options = {
         "--gap", float, "X", "The relative gap that counts as proof.", default=DEFAULT_GAP, show_default=True
     ),
     "threads": _option("--threads", int, "N", "Threads for one search.  [default: 2]"),
+    "solver_options": _option(
+        "--solver-option",
+        str,
+        "NAME=VALUE",
+        "For the named solver, in its own spelling. Repeatable.",
+        multiple=True,
+        callback=_pairs,
+    ),
+    "log": _switch("--log", "Show the solver's log on standard error."),
 }
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
@@ -140,30 +166,35 @@ def output_option(help: str, required: bool = False) -> Decorator:
 
 @dataclass(frozen=True)
 class Source:
-    """FILE, and those problem options that the user gave."""
+    """The FILEs, those problem options that the user gave, and the files of the user's own model."""
 
-    path: Path
+    paths: tuple[Path, ...]
     given: dict[str, Any]
-    template: Path | None = None
+    own: dict[str, Any] = field(
+        default_factory=dict
+    )  # `model` and `template`, as `plmodels.solve` takes them
+    formulation: Any = None  # one or several; a user's own may declare parameters
 
     def load(self, **defaults: Any) -> Dataset:
-        """Read the file. `defaults` are `Problem` fields that both the file and the options override."""
-        from plmodels import formats
+        """Read the files. `defaults` are `Problem` fields that both the files and the options override."""
+        from plmodels import formats, mip
 
-        declarations = []
-        if self.template is not None:
-            from plmodels import mip
-
-            declarations = mip.declarations(self.template)
-        dataset = formats.load(self.path, declarations=declarations, defaults=defaults, **self.given)
+        declared = mip.declared(formulation=self.formulation, **self.own)
+        dataset = formats.load(self.paths, defaults=defaults, **declared, **self.given)
         for text in dataset.notes:
             note(text)
         return dataset
 
     def arguments(self, **changes: Any) -> list[str]:
         """The words that state this problem again, for `shlex.join`. A change to None drops an option."""
-        words = [str(self.path)]
-        for name, value in {**self.given, "template": self.template, **changes}.items():
+        words = list(map(str, self.paths))
+        changed = {SETTINGS[name].spelling for name in changes.keys() & SETTINGS.keys()}
+        kept = [
+            each
+            for each in self.given.get("assignments", ())
+            if each.partition("=")[0].strip() not in changed
+        ]
+        for name, value in {**self.given, "assignments": kept, **self.own, **changes}.items():
             flags, settings = _SOURCE[name]
             if isinstance(value, bool):
                 words += flags.split("/")[not value :][:1]
@@ -199,17 +230,24 @@ def _gathered(options: Options, without: Iterable[str], into: str) -> Decorator:
 
 
 def problem_options(without: Iterable[str] = ()) -> Decorator:
-    """FILE and every option that defines the problem. The command receives `source: Source`."""
+    """The FILEs and every option that defines the problem. The command receives `source: Source`."""
 
     def decorate(command: Command) -> Command:
         @functools.wraps(command)
-        def with_source(file: Path, given: dict[str, Any], **values: Any) -> Any:
-            template = given.pop("template", None)
-            protect_inputs([file, template], [values.get("output"), values.get("plot")])
-            return command(source=Source(file, given, template), **values)
+        def with_source(files: tuple[Path, ...], given: dict[str, Any], **values: Any) -> Any:
+            own: dict[str, Any] = {name: given.pop(name) for name in ("model", "template") if name in given}
+            named = values.get(
+                "formulations", [values.get("formulation")]
+            )  # the solver's options are still loose
+            formulations = [each for each in named if each is not None]
+            inputs = [*files, *own.get("model", ()), own.get("template"), values.get("solution")]
+            protect_inputs([*inputs, *map(Path, formulations)], [values.get("output"), values.get("plot")])
+            return command(source=Source(files, given, own, formulations), **values)
 
-        file = click.argument("file", type=click.Path(path_type=Path))
-        return file(_gathered(_SOURCE, without, "given")(with_source))
+        files = click.argument(
+            "files", metavar="FILE...", nargs=-1, required=True, type=click.Path(path_type=Path)
+        )
+        return files(_gathered(_SOURCE, without, "given")(with_source))
 
     return decorate
 

@@ -121,7 +121,7 @@ def command(
     problem = source.load().problem
     if lambdas is None:
         route = {name: solving[name] for name in ("solver", "method") if name in solving}
-        grid = lambda_grid(problem, DEFAULT_COUNT if count is None else count, ratio, **route)
+        grid = lambda_grid(problem, DEFAULT_COUNT if count is None else count, ratio, **route, **source.own)
         lambdas = [float(lam) for lam in grid]
     with progress_bar("Path") as update:
         done = iter(range(1, len(lambdas) + 1))
@@ -129,8 +129,8 @@ def command(
             problem,
             lambdas,
             time_limit=time_limit,
-            template=source.template,
             on_solution=lambda _: update(next(done, len(lambdas)), len(lambdas)),
+            **source.own,
             **solving,
         )
     _print_path(solutions, as_json)

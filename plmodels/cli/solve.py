@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import sys
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -13,9 +14,11 @@ from plmodels.cli.display import cell, note, print_json, print_table, solve_prog
 from plmodels.cli.options import Source, json_option, output_option, problem_options, solver_options
 
 if TYPE_CHECKING:
+    from plmodels.formats import Encoding
     from plmodels.problem import Problem
     from plmodels.solution import Solution
 
+_MOST_MEMBERS = 12
 _MEANINGS = {
     "optimal": "proved",
     "optimal_within_m": "proved, but only inside an assumed bound on the coefficients",
@@ -26,13 +29,19 @@ _MEANINGS = {
 }
 
 
-def describe(problem: Problem, response: str | None) -> str:
+def loss_and_penalty(problem: Problem, replaced: Sequence[str]) -> list[str]:
+    return [
+        f"{'your own' if part in replaced else getattr(problem, part)} {part}" for part in ("loss", "penalty")
+    ]
+
+
+def describe(problem: Problem, response: str | None, replaced: Sequence[str] = ()) -> str:
     """One line that says what is solved."""
     rows, features = problem.X.shape
     settings = {"lambda": problem.lam, "budget": problem.budget, "max features": problem.max_features}
-    settings["gamma"] = getattr(problem.penalty_function, "gamma", None)
+    settings["gamma"] = None if "penalty" in replaced else getattr(problem.penalty_function, "gamma", None)
     parts = [f"{rows} rows", f"{features} features", *([f"response {response!r}"] if response else [])]
-    parts += [f"{problem.loss} loss", f"{problem.penalty} penalty"]
+    parts += loss_and_penalty(problem, replaced)
     parts += [f"{name} {cell(value)}" for name, value in settings.items() if value is not None]
     return ", ".join(parts + ["standardised"] * problem.standardize)
 
@@ -52,19 +61,51 @@ def _print_coefficients(solution: Solution) -> None:
         click.echo(f"\nA positive score predicts {cell(labels[1])}, and any other {cell(labels[0])}.")
 
 
+def _members(name: str, values: Any, plain: Callable[[float], bool], rest: str) -> list[list[Any]]:
+    """A row for each member; of many, only for some of those that are not `plain`."""
+    from plmodels.solution import index_text
+
+    if not isinstance(values, dict):
+        return [[name, values]]
+    rows = [[f"{name}[{index_text(index)}]", value] for index, value in values.items()]
+    if len(rows) <= _MOST_MEMBERS:
+        return rows
+    telling = [row for row in rows if not plain(row[1])]
+    hidden, left = len(telling[_MOST_MEMBERS:]), len(rows) - len(telling)
+    counts = [f"{hidden:,} more in --json"] * bool(hidden) + [f"{left:,} {rest}"] * bool(left)
+    return [*telling[:_MOST_MEMBERS], [f"{name}: {', '.join(counts)}", ""]]
+
+
+def print_own(solution: Solution) -> None:
+    """The variables and the constraints of a user's model."""
+    variables = [
+        row for item in solution.variables.items() for row in _members(*item, lambda v: v == 0, "at 0")
+    ]
+    slacks = [
+        row for item in solution.slacks.items() for row in _members(*item, lambda v: v > 0, "not binding")
+    ]
+    for header, rows in ((["your variable", "value"], variables), (["your constraint", "slack"], slacks)):
+        if rows:
+            click.echo()
+            print_table(header, rows)
+
+
 def print_solution(solution: Solution, response: str | None = None) -> None:
     """The status and figures, then the nonzero coefficients. Notes go to standard error."""
     route = solution.solver + (f", {solution.formulation} formulation" if solution.formulation else "")
     nodes = "" if solution.nodes is None else f", {solution.nodes:,} node{'s' * (solution.nodes != 1)}"
     explained = solution.found or solution.status == "infeasible"
     facts = [
-        ("problem", describe(solution.problem, response)),
+        ("problem", describe(solution.problem, response, solution.replaced)),
         ("status", f"{solution.status} ({_MEANINGS[solution.status] if explained else 'no solution found'})"),
         ("solver", f"{route}{nodes}, {solution.seconds:.2f} s"),
     ]
     if solution.found:
         facts += [
-            ("objective", f"{solution.objective:.8g} (mean loss {solution.loss:.8g})"),
+            (
+                "objective",
+                f"{solution.objective:.8g} ({'' if 'loss' in solution.replaced else 'mean '}loss {solution.loss:.8g})",
+            ),
             ("bound", f"{solution.bound:.8g} (gap {solution.gap:.2g})"),
             ("selected", f"{len(solution.selected)} of {len(solution.support)} features"),
         ]
@@ -72,25 +113,12 @@ def print_solution(solution: Solution, response: str | None = None) -> None:
         click.echo(f"{name:<11}{text}")
     if solution.found:
         _print_coefficients(solution)
+        print_own(solution)
     for text in solution.notes:
         note(text)
 
 
-@click.command("solve")
-@problem_options()
-@solver_options()
-@output_option("Save the model as JSON, for `plmodels predict`.")
-@json_option
-def command(source: Source, solving: dict[str, Any], output: Path | None, as_json: bool) -> None:
-    """Fit one model to FILE, a .dat file or a table, and prove it optimal.
-
-    Options override the file. The time limit or Ctrl-C gives the best solution so far, with its gap.
-    """
-    from plmodels import api
-
-    problem, encoding, _ = source.load()
-    with solve_progress() as progress:
-        solution = api.solve(problem, template=source.template, progress=progress, **solving)
+def report(solution: Solution, encoding: Encoding, output: Path | None, as_json: bool) -> None:
     if as_json:
         print_json(solution.to_dict())
     else:
@@ -101,3 +129,21 @@ def command(source: Source, solving: dict[str, Any], output: Path | None, as_jso
         from plmodels.formats.saved import save_model
 
         save_model(output, solution, encoding)
+
+
+@click.command("solve")
+@problem_options()
+@solver_options()
+@output_option("Save the model as JSON, for `plmodels predict`.")
+@json_option
+def command(source: Source, solving: dict[str, Any], output: Path | None, as_json: bool) -> None:
+    """Fit one model to a table, .dat files or both, and prove it optimal.
+
+    Options override the files. The time limit or Ctrl-C gives the best solution so far, with its gap.
+    """
+    from plmodels import api
+
+    problem, encoding, _ = source.load()
+    with solve_progress() as progress:
+        solution = api.solve(problem, progress=progress, **source.own, **solving)
+    report(solution, encoding, output, as_json)

@@ -21,6 +21,7 @@ from plmodels.cli.options import (
     solver_options,
 )
 from plmodels.cli.path import count_option, lambdas_option, refuse_together
+from plmodels.cli.solve import loss_and_penalty, print_own
 
 if TYPE_CHECKING:
     from plmodels.formats import Dataset
@@ -95,7 +96,7 @@ def _print_tuning(tuning: Tuning, test: Assessment | None, solve: str) -> None:
     where = f"{tuning.folds} folds" if tuning.folds > 1 else "the tuning set"
     gap = f", gap {solution.gap:.1%}: the best found, not proved" if solution.status == "time_limit" else ""
     summary = {
-        "problem": f"{tuning.problem.loss} loss, {tuning.problem.penalty} penalty",
+        "problem": ", ".join(loss_and_penalty(tuning.problem, solution.replaced)),
         "lambda": f"{chosen.lam:g}",
         "gamma": None if chosen.gamma is None else f"{chosen.gamma:g}",
         "selected": f"{len(solution.selected)} of {tuning.problem.X.shape[1]} features",
@@ -109,6 +110,7 @@ def _print_tuning(tuning: Tuning, test: Assessment | None, solve: str) -> None:
     print_table([], [row for row in summary.items() if row[1] is not None])
     click.echo()
     _print_features(tuning)
+    print_own(solution)
     lead = "To fit this model again:" if solution.proved else "To solve this problem again, perhaps better:"
     click.echo(f"\n{lead}\n  {solve}")
 
@@ -118,7 +120,7 @@ def _test_dict(test: Assessment | None) -> dict[str, Any] | None:
 
 
 @click.command("tune")
-@problem_options(without=("lam", "budget", "template"))
+@problem_options(without=("lam", "budget"))
 @lambdas_option
 @count_option
 @click.option("--gammas", type=Numbers(), help="Also tune gamma, over these values.")
@@ -141,7 +143,7 @@ def _test_dict(test: Assessment | None) -> dict[str, Any] | None:
 @click.option("--test", type=_TABLE, help="Measure it on this table.")
 @click.option("--effort", type=float, metavar="X", help="Work to spend, in about seconds.  [default: 80]")
 @click.option("--seed", default=0, show_default=True, help="For dividing the rows.")
-@solver_options(without=("formulation", "time_limit", "gap"))
+@solver_options(without=("formulation", "time_limit", "gap", "solver_options", "log"))
 @worker_options
 @output_option("Save the model as JSON, for `plmodels predict`.")
 @plot_option
@@ -179,6 +181,7 @@ def command(
         "standardize": problem.standardize,
         "threads": 2,
         **solving,
+        **source.own,
     }
     options = {name: value for name, value in options.items() if value is not None}
     test = None

@@ -12,7 +12,7 @@ import numpy as np
 from plmodels.aliases import FilePath
 from plmodels.errors import InputError, suggestion
 from plmodels.fields import PER_FEATURE, SETTINGS
-from plmodels.formats.dat.file import DatFiles, dat_text
+from plmodels.formats.dat.file import DatFiles, dat_text, gives_features
 from plmodels.formats.dat.schema import Declaration
 from plmodels.formats.dat.tokens import Text
 from plmodels.formats.tables.encoding import Encoding
@@ -77,6 +77,12 @@ def _by_kind(files: FilePath | Sequence[FilePath]) -> tuple[Path | None, list[Pa
     return next(iter(tables), None), [path for path in paths if path not in tables]
 
 
+def data_sets(paths: Sequence[Path]) -> list[tuple[Path, ...]]:
+    """Each table, and each .dat file that gives x, with all the files that are neither."""
+    whole = [path for path in paths if not is_dat(path) or (len(paths) > 1 and gives_features(path))]
+    return [(each, *(path for path in paths if path not in whole)) for each in whole] or [tuple(paths)]
+
+
 def load(
     files: FilePath | Sequence[FilePath],
     *,
@@ -122,7 +128,9 @@ def load(
         )
         known = {"OBS": list(map(str, fields["obs_names"])), "FEATURES": fields["feature_names"]}
         dat = DatFiles(texts, declarations, assignments, known=known)
-        dat.refuse([*known, "x", "y", *["weight"] * (weight_column is not None)], str(table))
+        dat.refuse(
+            [*known, "x", "y", *["weight"] * (weight_column is not None)], f"was already given in {table}."
+        )
         fields |= dat.settings()
     notes += dat.notes
     for name in dat.assigned & overrides.keys():

@@ -93,6 +93,7 @@ def save_model(
             "plmodels": metadata.version("plmodels"),
             **_settings(problem),
             **{name: figures[name] for name in _FIT},
+            **({"replaced": solution.replaced} if solution.replaced else {}),
             "tuning": tuning,
         },
         "encoding": (encoding or Encoding.plain(problem.feature_names)).to_dict(),

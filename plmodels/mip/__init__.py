@@ -1,25 +1,26 @@
-"""The template route: render a Pyomo model, bound its coefficients, and solve it with HiGHS, CBC or GLPK.
+"""The template route: render a Pyomo model, bound its coefficients, and solve it with an outside solver.
 
 Pyomo, Jinja and the solvers load on the first call that needs them.
 """
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from plmodels.aliases import FilePath
 from plmodels.control import Control
-from plmodels.mip.backends import SolverInfo, pick, solvers
-from plmodels.mip.language.recipe import FORMULATIONS, formulations, recipe_for
+from plmodels.mip.backends import SOLVERS, SolverInfo, pick, solvers
+from plmodels.mip.language.blueprint import Blueprint, Models, listed
+from plmodels.mip.language.recipe import FORMULATIONS, Recipe, formulations, recipe_for
 from plmodels.problem import Problem
 from plmodels.solution import Candidate
 
-if TYPE_CHECKING:
-    from plmodels.formats.dat.schema import Declaration
-
 __all__ = [
     "FORMULATIONS",
+    "SOLVERS",
+    "Blueprint",
+    "Models",
     "SolverInfo",
     "build",
-    "declarations",
+    "declared",
     "export",
     "formulations",
     "solve",
@@ -29,20 +30,12 @@ __all__ = [
 
 
 def solve(
-    problem: Problem,
-    solver: str,
-    formulation: str | None,
-    template: FilePath | None,
-    control: Control,
-    start: Candidate | None = None,
+    problem: Problem, solver: str, blueprint: Blueprint, control: Control, start: Candidate | None = None
 ) -> Candidate:
-    """The best solution and bound within the limits; never worse than a feasible `start`.
-
-    A custom template may forbid `start`, so there it is not used.
-    """
+    """The best solution and bound within the limits; never worse than a feasible `start`."""
     from plmodels.mip.search.driver import Driver
 
-    return Driver(problem, solver, formulation, template, control).solve(start)
+    return Driver(problem, solver, blueprint, control).solve(start)
 
 
 def unresolved(problem: Problem, solver: str, formulation: str | None, objective: float) -> str | None:
@@ -55,25 +48,33 @@ def unresolved(problem: Problem, solver: str, formulation: str | None, objective
     return reason
 
 
-def build(problem: Problem, formulation: str | None = None, template: FilePath | None = None) -> Any:
+def build(problem: Problem, blueprint: Blueprint) -> Any:
     """The Pyomo instance, with the problem's optimum as its own."""
     from plmodels.mip.backends import plugin  # noqa: F401  (registers the solver for the instance's user)
     from plmodels.mip.writers.standalone import stand_alone
 
-    return stand_alone(problem, formulation, template).instance()
+    return stand_alone(problem, blueprint).model.instance
 
 
-def export(
-    problem: Problem, path: FilePath, formulation: str | None = None, template: FilePath | None = None
-) -> tuple[str, ...]:
-    """Write an .lp, .mps, .nl or .py file, and return what its user should know."""
+def export(problem: Problem, path: FilePath, blueprint: Blueprint) -> tuple[str, ...]:
+    """Write the model in the format that the suffix names, and return what its user should know."""
     from plmodels.mip.writers.files import write
 
-    return write(problem, path, formulation, template)
+    return write(problem, path, blueprint)
 
 
-def declarations(template: FilePath) -> "list[Declaration]":
-    """The sets and parameters that a user's template adds to the stock ones."""
-    from plmodels.mip.language.custom import declared_by
+def declared(
+    model: Models = None, template: FilePath | None = None, formulation: Models = None
+) -> dict[str, Any]:
+    """What `formats.load` must know of a user's files: their sets and parameters, and any data sections."""
+    base = Blueprint.of(None, template, model)
+    declarations, sections = {}, []
+    for blueprint in (base, *map(base.stating, listed(formulation))):
+        if blueprint.custom or blueprint.restatement:
+            from plmodels.mip.language.custom import declared_by
+            from plmodels.mip.language.render import Rendering
 
-    return declared_by(template)
+            rendering = Rendering(Recipe(), blueprint)
+            declarations |= {each.name: each for each in declared_by(rendering)}
+            sections += rendering.mod.sections
+    return {"declarations": list(declarations.values()), "sections": list(dict.fromkeys(sections))}

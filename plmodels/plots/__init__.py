@@ -1,7 +1,7 @@
 """Pictures, written to a file. Nothing here opens a window or changes matplotlib's settings."""
 
 from plmodels.plots.canvas import check_picture_path
-from plmodels.plots.comparison import plot_comparison
+from plmodels.plots.comparison import plot_comparison, plot_profile
 from plmodels.plots.paths import plot_path, plot_ranking, plot_tuning
 from plmodels.plots.penalties import plot_penalties
 
@@ -10,6 +10,7 @@ __all__ = [
     "plot_comparison",
     "plot_path",
     "plot_penalties",
+    "plot_profile",
     "plot_ranking",
     "plot_tuning",
 ]

@@ -7,12 +7,15 @@ from typing import Any
 import numpy as np
 
 from plmodels import api
+from plmodels.aliases import FilePath
 from plmodels.errors import SolverError
+from plmodels.mip import Models
 from plmodels.problem import Problem
 from plmodels.solution import Solution
 
 # The work that a fit needs to reach a good solution. However tight the budget, none gets less.
 _LEAST_WORK, _WORK_PER_CELL = 0.02, 2e-7
+_LEAST_SECONDS = 1.0  # under a user's model, which takes a while to build
 
 
 def usable(solution: Solution) -> Solution:
@@ -20,7 +23,7 @@ def usable(solution: Solution) -> Solution:
     if solution.status == "interrupted":
         raise KeyboardInterrupt
     if solution.status == "infeasible":
-        raise SolverError("The constraints admit no solution.")
+        raise SolverError(" ".join(["The constraints admit no solution.", *solution.notes]))
     if not solution.found:
         raise SolverError(
             f"No solution was found within the limit at lambda = {solution.problem.lam}. Allow more time."
@@ -34,10 +37,18 @@ class Fitter:
 
     solver: str = "auto"
     method: str = "exact"
+    model: Models = None
+    template: FilePath | None = None
+
+    @property
+    def custom(self) -> bool:
+        return bool(self.model or self.template)
 
     def _options(self, problem: Problem, work: float) -> dict[str, Any]:
         work = max(work, _LEAST_WORK, _WORK_PER_CELL * problem.X.size * problem.scores)
-        return {"solver": self.solver, "method": self.method, "time_limit": None, "work_limit": work}
+        if self.custom:
+            work = max(work, _LEAST_SECONDS)
+        return {**vars(self), "time_limit": None, "work_limit": work}
 
     def solve(self, problem: Problem, work: float, threads: int = 1) -> Solution:
         return usable(api.solve(problem, threads=threads, **self._options(problem, work)))

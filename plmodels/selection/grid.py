@@ -6,8 +6,9 @@ from decimal import ROUND_CEILING, ROUND_HALF_EVEN, Context
 import numpy as np
 
 from plmodels import checks
-from plmodels.aliases import Floats
+from plmodels.aliases import FilePath, Floats
 from plmodels.errors import InputError
+from plmodels.mip import Models
 from plmodels.problem import Problem
 from plmodels.sample import moments
 from plmodels.selection.fitting import Fitter
@@ -17,6 +18,7 @@ DEFAULT_COUNT = 40
 MOST_LAMBDAS = 10_000
 
 _PROBE_WORK = 0.25
+_DEAR = 1e3  # a λ, over the loss of a constant
 _BRACKET_STEP, _BRACKET_STEPS = 4.0, 60
 _FEWEST_DECADES, _MOST_DECADES, _L2_DECADES = 2, 12, 7
 
@@ -31,8 +33,8 @@ def removable(problem: Problem) -> np.ndarray:
     return (problem.penalty_factor > 0) & (problem.lower <= 0) & (problem.upper >= 0)
 
 
-def _selects(solution: Solution) -> bool:
-    return bool((solution.support & removable(solution.problem)).any())
+def _size(solution: Solution) -> int:
+    return int((solution.support & removable(solution.problem)).sum())
 
 
 def _lam(solution: Solution) -> float:
@@ -41,7 +43,9 @@ def _lam(solution: Solution) -> float:
 
 def _parts(solution: Solution) -> tuple[float, float]:
     """(the objective at λ = 0, the penalty that λ multiplies)."""
-    rest, _, penalty = solution.problem.replace(lam=0.0).evaluate(solution.coef, solution.intercept)
+    rest, _, penalty = solution.problem.replace(lam=0.0).evaluate(
+        solution.coef, solution.intercept, solution.own
+    )
     return rest, penalty
 
 
@@ -64,23 +68,36 @@ def _l2_top(problem: Problem) -> float:
     return _rounded(10 * total / problem.response_scale ** (2 - problem.loss_function.degree))
 
 
-def _bracket(problem: Problem, fitter: Fitter) -> tuple[Solution | None, Solution]:
-    """A fit that selects something (None if no λ does), and one at a larger λ that selects nothing."""
+def _fewest(problem: Problem, fitter: Fitter) -> int:
+    """How many features a user's model keeps however dear they are."""
+    if not fitter.custom:
+        return 0
+    return _size(fitter.solve(problem.replace(lam=_rounded(_DEAR * problem.loss_scale)), _PROBE_WORK))
+
+
+def _bracket(problem: Problem, fitter: Fitter, fewest: int) -> tuple[Solution | None, Solution]:
+    """A fit with more than the fewest features (None if no λ gives one), and one at a larger λ with no more."""
     last = fitter.solve(problem.replace(lam=_rounded(problem.loss_scale)), _PROBE_WORK)
-    rising = _selects(last)
+    rising = _size(last) > fewest
     first = last
     for _ in range(_BRACKET_STEPS if rising else _BRACKET_STEPS // 3):
         lam = _rounded(_lam(last) * _BRACKET_STEP ** (1 if rising else -1))
         previous, last = last, fitter.solve(last.problem.replace(lam=lam), _PROBE_WORK)
-        if _selects(last) != rising:
+        if (_size(last) > fewest) != rising:
             return (previous, last) if rising else (last, previous)
     if rising:
         raise InputError("No lambda removes every feature under this penalty. Give the values of lambda.")
     return None, first
 
 
-def largest_lambda(problem: Problem, solver: str = "auto", method: str = "exact") -> float:
-    """The smallest λ, to three digits, at which no penalised feature is selected.
+def largest_lambda(
+    problem: Problem,
+    solver: str = "auto",
+    method: str = "exact",
+    model: Models = None,
+    template: FilePath | None = None,
+) -> float:
+    """The smallest λ, to three digits, at which no penalised feature is selected that could be done without.
 
     This is Dinkelbach's iteration: a fit that selects something stays better than the empty one up to the
     λ where their objectives cross, so the next fit is made just above it.
@@ -89,14 +106,15 @@ def largest_lambda(problem: Problem, solver: str = "auto", method: str = "exact"
         raise InputError("A budget takes the place of lambda, so there is no lambda to vary. Leave it out.")
     if problem.penalty_function.square:
         return _l2_top(problem)
-    fitter = Fitter(solver, method)
-    sparse, empty = _bracket(problem, fitter)
+    fitter = Fitter(solver, method, model, template)
+    fewest = _fewest(problem, fitter)
+    sparse, empty = _bracket(problem, fitter, fewest)
     while sparse is not None:
         lam = _rounded(max(_crossing(sparse, empty), _lam(sparse)) * (1 + 1e-5), rounding=ROUND_CEILING)
         if lam >= _lam(empty):
             break
         fit = fitter.solve(empty.problem.replace(lam=lam), _PROBE_WORK)
-        sparse, empty = (fit, empty) if _selects(fit) else (sparse, fit)
+        sparse, empty = (fit, empty) if _size(fit) > fewest else (sparse, fit)
     return _lam(empty)
 
 
@@ -125,6 +143,8 @@ def lambda_grid(
     ratio: float | None = None,
     solver: str = "auto",
     method: str = "exact",
+    model: Models = None,
+    template: FilePath | None = None,
 ) -> Floats:
     """`count` falling values of λ, evenly spaced in the logarithm, from `largest_lambda` to `ratio` times it.
 
@@ -133,7 +153,8 @@ def lambda_grid(
     checks.number("The number of lambdas", checks.count("count", count), least=1, most=MOST_LAMBDAS)
     if ratio is not None:
         checks.number("ratio", ratio, above=0, below=1)
-    top = largest_lambda(problem, solver, method)
-    ratio = ratio or 10.0 ** -_decades(problem, top, Fitter(solver, method))
+    fitter = Fitter(solver, method, model, template)
+    top = largest_lambda(problem, **vars(fitter))
+    ratio = ratio or 10.0 ** -_decades(problem, top, fitter)
     digits = max(3, math.ceil(2 - math.log10(-math.log(ratio) / count)))  # enough to keep neighbours apart
     return np.array([_rounded(lam, digits) for lam in np.geomspace(top, top * ratio, int(count))])

@@ -9,8 +9,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from plmodels import checks
+from plmodels.aliases import FilePath
 from plmodels.control import DEFAULT_GAP
 from plmodels.errors import InputError, choose
+from plmodels.mip import Models
 from plmodels.problem import Problem
 from plmodels.selection import fitting, workers
 from plmodels.selection.fitting import Fitter
@@ -19,7 +21,7 @@ from plmodels.selection.ranking import screened
 from plmodels.selection.result import RULES, Trial, Tuning, pick
 from plmodels.selection.scoring import SCORES, Errors, HeldOut, errors_on, measure_name, pooled
 from plmodels.selection.splits import Folds, Rows, Split, make_splits
-from plmodels.solution import Solution
+from plmodels.solution import Solution, relative_gap
 
 DEFAULT_FOLDS = 5
 DEFAULT_EFFORT = 80.0
@@ -95,7 +97,7 @@ def _stretches(
     stretches = []
     for gamma in shares:
         if isinstance(lambdas, int | np.integer):
-            grid = lambda_grid(problem.replace(gamma=gamma), lambdas, None, fitter.solver, fitter.method)
+            grid = lambda_grid(problem.replace(gamma=gamma), lambdas, None, **vars(fitter))
         else:
             grid = np.array(_values("lambda", lambdas, least=0)[::-1])
         stretches += [_Stretch(gamma, part.tolist()) for part in np.array_split(grid, pieces) if len(part)]
@@ -138,7 +140,7 @@ def _trial(fit: Solution, folds: Sequence[_Scored]) -> Trial:
 def _final_fit(on_path: Solution, fitter: Fitter, work: float, threads: int) -> Solution:
     """Solve the chosen problem as `solve` would, unless the path knew a better solution."""
     alone = fitter.solve(on_path.problem, work, threads)
-    path_is_better = on_path.objective < alone.objective * (1 - DEFAULT_GAP)
+    path_is_better = relative_gap(alone.objective, on_path.objective) > DEFAULT_GAP
     return on_path if not alone.proved and (path_is_better or on_path.proved) else alone
 
 
@@ -158,6 +160,8 @@ def tune(
     effort: float = DEFAULT_EFFORT,
     solver: str = "auto",
     method: str = "exact",
+    model: Models = None,
+    template: FilePath | None = None,
     seed: int = 0,
     jobs: int | None = 1,
     scheduler: str | None = None,
@@ -179,7 +183,11 @@ def tune(
         problem = problem.replace(standardize=standardize)
     held_out = None if tuning_set is None else HeldOut.checked(problem, *tuning_set)
     splits = make_splits(problem, folds, seed) if held_out is None else []
-    learner = _Learner(Fitter(solver, method), screen, criterion, merge_rows, score)
+    learner = _Learner(Fitter(solver, method, model, template), screen, criterion, merge_rows, score)
+    if learner.fitter.custom and (screen is not None or merge_rows):
+        raise InputError(
+            "A model may name any feature or row, so it goes with neither screen nor merge_rows."
+        )
     whole, columns = learner.prepared(problem)
 
     stretches = _stretches(whole, lambdas, gammas, learner.fitter, len(splits) + 1)

@@ -11,6 +11,7 @@ import highspy
 import pandas as pd
 import pytest
 from click.testing import CliRunner
+from mip.oracle import SOLVERS
 
 from plmodels import formats
 from plmodels.cli import COMMANDS, main
@@ -103,7 +104,7 @@ def test_bad_input_is_status_2_and_one_message(words, message):
 def test_compare_on_every_solver():
     comparison = answer("compare", PLAIN, "--solver", "all")
     assert comparison["agree"]
-    assert [each["objective"] for each in comparison["runs"]] == [OPTIMUM] * 10
+    assert [each["objective"] for each in comparison["runs"]] == [OPTIMUM] * (3 * len(SOLVERS) + 1)
 
 
 def test_compare_prints_a_table_and_draws():
@@ -132,7 +133,7 @@ def test_options_can_be_restated():
     given |= {"scad_a": 3.0, "adaptive": True, "pilot_lambda": 0.4}
     piecewise = {"penalty": "piecewise", "budget": 2.0, "breakpoints": [1.0], "slopes": [2.0, 0.0]}
     for options in (given, piecewise):
-        run("export", *Source(PLAIN, options).arguments(), "-o", "a.dat")
+        run("export", *Source((PLAIN,), options).arguments(), "-o", "a.dat")
         problem = formats.read("a.dat")
         assert {name: pytest.approx(getattr(problem, name)) for name in options} == options
 

@@ -12,7 +12,6 @@ import psutil
 import pytest
 
 from plmodels import Problem, formats
-from plmodels.cli import COMMANDS
 
 DATA = Path(__file__).parents[2] / "data"
 PLMODELS = [sys.executable, "-m", "plmodels"]
@@ -42,7 +41,8 @@ def imported(*words):
 def test_importing_the_package_and_asking_for_help_load_nothing_heavy():
     assert imported("-c", "import plmodels") == set()
     assert imported("-m", "plmodels", "--help") == set()
-    assert imported("-c", "import " + ", ".join(f"plmodels.cli.{name}" for name in COMMANDS)) <= {"numpy"}
+    loading = "from plmodels.cli import COMMANDS, main; [main.get_command(None, name) for name in COMMANDS]"
+    assert imported("-c", loading) <= {"numpy"}
 
 
 def test_converting_a_table_loads_no_solver(tmp_path):

@@ -16,7 +16,9 @@ SOLVERS = [info.name for info in mip.solvers() if info.available]
 
 def solve(problem, solver="highs", formulation=None, template=None, start=None, **limits):
     control = Control(**limits)
-    return verify(problem, mip.solve(problem, solver, formulation, template, control, start), control)
+    return verify(
+        problem, mip.solve(problem, solver, mip.Blueprint.of(formulation, template), control, start), control
+    )
 
 
 def _cases(problem):

@@ -84,5 +84,5 @@ def test_a_variable_may_have_a_name_that_another_model_uses(tmp_path, name):
 
 def test_a_variable_of_the_model_in_hand_is_not_replaced(tmp_path):
     mine = template(tmp_path, "model.theta = pyo.Var()")
-    with pytest.raises(plmodels.InputError, match="has a variable theta of its own"):
+    with pytest.raises(plmodels.InputError, match="line 3: theta is a stock name"):
         solve(problem_of(cases("small")[6]), formulation="3p-binary", template=mine)

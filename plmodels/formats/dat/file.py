@@ -29,8 +29,8 @@ def dat_text(path: Path) -> Text:
 
 def gives_features(path: Path) -> bool:
     """Whether a .dat file holds x, and so is a data set of its own."""
-    section = DataSection(Tokens([dat_text(path)]), [replace(schema.X, required=False)], skip_unknown=True)
-    return "x" in section.given
+    declared = [replace(each, required=False) for each in schema.STOCK]
+    return "x" in DataSection(Tokens([dat_text(path)]), declared, skip_unknown=True).given
 
 
 def _assigned(assignment: str, declared: Mapping[str, Declaration]) -> Text:
@@ -70,10 +70,10 @@ class DatFiles:
         self.assigned = {schema.field_of(name) for name in self._data.overridden}
         self.source = ", ".join(text.source for text in tokens.texts)
 
-    def refuse(self, names: Iterable[str], place: str) -> None:
-        """Complain of any of these names, which something else has given."""
+    def refuse(self, names: Iterable[str], why: str) -> None:
+        """Complain of the first of these names that is given."""
         for name in filter(self._data.given.__contains__, names):
-            raise self._data.error(name, f"{name} was already given in {place}.")
+            raise self._data.error(name, f"{name} {why}")
 
     def names(self, name: str) -> list[str]:
         domain = self._data.domain(name)

@@ -42,11 +42,10 @@ _INDEX: dict[Form, tuple[str | None, ...]] = {
     Form.SEQUENCE: (None,),
 }
 
-X = Declaration("x", "param", ("OBS", "FEATURES"), required=True)
 STOCK = (
     Declaration("OBS", "set"),
     Declaration("FEATURES", "set"),
-    X,
+    Declaration("x", "param", ("OBS", "FEATURES"), required=True),
     Declaration("y", "param", ("OBS",), symbolic=True, required=True),
     *(
         Declaration(

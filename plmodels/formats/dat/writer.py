@@ -2,12 +2,12 @@
 
 import math
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any
 
 import numpy as np
 
-from plmodels.aliases import FilePath
+from plmodels.aliases import FilePath, Floats
 from plmodels.fields import Form, parameters
 from plmodels.formats.atomic import replacing
 from plmodels.formats.dat import schema
@@ -23,9 +23,7 @@ def quoted(text: str) -> str:
     return "'" + re.sub(r"\r\n?|\n", "\\\\\n", text.replace("'", "''")) + "'"
 
 
-def _word(value: Any) -> str:
-    if isinstance(value, tuple):
-        return " ".join(map(_word, value))
+def data_word(value: Any) -> str:
     if isinstance(value, str):
         special = value in _KEYWORDS or is_missing(value) or not math.isnan(to_number(value))
         return value if _BARE.fullmatch(value) and not special else quoted(value)
@@ -35,7 +33,7 @@ def _word(value: Any) -> str:
 
 
 def _member(name: str) -> str:
-    return name if _COUNTING_NUMBER.fullmatch(name) else _word(name)
+    return name if _COUNTING_NUMBER.fullmatch(name) else data_word(name)
 
 
 def _entries(name: str, keys: Iterable[str], values: Iterable[str], default: str = "") -> str:
@@ -49,26 +47,37 @@ def _settings(problem: Problem) -> Iterator[str]:
         if (value := getattr(problem, setting.name)) is None or setting.vector:
             continue
         if setting.form is Form.SEQUENCE:
-            yield _entries(name, map(str, range(1, len(value) + 1)), map(_word, value.tolist()))
+            yield _entries(name, map(str, range(1, len(value) + 1)), map(data_word, value.tolist()))
         elif setting.form is Form.WORD or setting.name in shown or value != setting.default:
-            yield f"param {name} := {_word(value)};\n"
+            yield f"param {name} := {data_word(value)};\n"
 
 
-def _extra(name: str, value: Any) -> Iterator[str]:
+def data_statements(name: str, value: Any, word: Callable[[Any], str] = data_word) -> Iterator[str]:
+    """A set or a parameter, given as `Problem.extra` holds it."""
+
+    def words(item: Any, separator: str = " ") -> str:
+        return separator.join(map(word, item)) if isinstance(item, tuple) else word(item)
+
     if not isinstance(value, Mapping):
         scalar = isinstance(value, str) or not isinstance(value, Iterable)
         yield (
-            f"param {name} := {_word(value)};\n"
+            f"param {name} := {word(value)};\n"
             if scalar
-            else f"set {name} := {' '.join(map(_word, value))};\n"
+            else f"set {name} := {' '.join(map(words, value))};\n"
         )
     elif any(isinstance(members, list | set) for members in value.values()):
         for key, members in value.items():
-            subscripts = ", ".join(map(_word, key if isinstance(key, tuple) else [key]))
-            yield from _extra(f"{name}[{subscripts}]", members)
+            yield from data_statements(f"{name}[{words(key, ', ')}]", members, word)
     else:
-        default = _word(value.default) if isinstance(value, schema.Defaulted) else ""
-        yield _entries(name, map(_word, value), map(_word, value.values()), default)
+        default = word(value.default) if isinstance(value, schema.Defaulted) else ""
+        yield _entries(name, map(words, value), map(word, value.values()), default)
+
+
+def table_statement(name: str, rows: Iterable[str], columns: Iterable[str], cells: Floats) -> Iterator[str]:
+    yield f"param {name} : {' '.join(columns)} :="
+    for row, values in zip(rows, cells, strict=True):
+        yield f"\n  {row} {' '.join(map(number_text, values.tolist()))}"
+    yield ";\n"
 
 
 def _statements(problem: Problem) -> Iterator[str]:
@@ -79,18 +88,17 @@ def _statements(problem: Problem) -> Iterator[str]:
         values = getattr(problem, setting.name)
         if setting.vector and (values != setting.filler).any():
             yield _entries(
-                name, rows if setting.form is Form.PER_ROW else columns, map(_word, values.tolist())
+                name, rows if setting.form is Form.PER_ROW else columns, map(data_word, values.tolist())
             )
     for name, value in problem.extra.items():
-        yield from _extra(name, value)
+        yield from data_statements(name, value)
     numeric = problem.y.dtype.kind in "iuf"
     yield _entries(
-        "y", rows, map(_word, problem.y.tolist()) if numeric else map(quoted, problem.y.astype(str))
+        "y", rows, map(data_word, problem.y.tolist()) if numeric else map(quoted, problem.y.astype(str))
     )
-    yield f"\nparam x : {' '.join(columns)} :="
-    for row, values in zip(rows, problem.X, strict=True):
-        yield f"\n  {row} {' '.join(map(number_text, values.tolist()))}"
-    yield ";\n\nend;\n"
+    yield "\n"
+    yield from table_statement("x", rows, columns, problem.X)
+    yield "\nend;\n"
 
 
 def write_dat(problem: Problem, path: FilePath) -> None:

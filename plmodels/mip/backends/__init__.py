@@ -1,4 +1,4 @@
-"""The solvers. Each has a module with `solve(program, task) -> Answer`, and a line in `_FINDERS`."""
+"""The solvers. Each has a module that defines `BACKEND`, and a line in `_FINDERS`."""
 
 import re
 import shutil
@@ -57,7 +57,11 @@ _FINDERS: dict[str, Callable[[], SolverInfo]] = {
     "highs": lambda: _package("highs", "highspy", "highspy, in this process"),
     "cbc": _cbc,
     "glpk": lambda: _package("glpk", "swiglpk", "swiglpk, in a child process"),
+    "scip": lambda: _package("scip", "pyscipopt", "pyscipopt, in this process"),
+    "gurobi": lambda: _package("gurobi", "gurobipy", "gurobipy, in this process"),
+    "cplex": lambda: _package("cplex", "cplex", "cplex, in this process"),
 }
+SOLVERS = tuple(_FINDERS)
 
 
 def solvers() -> list[SolverInfo]:
@@ -69,7 +73,7 @@ def pick(name: str) -> "tuple[str, Backend]":
     for candidate in _FINDERS if name == "auto" else (name,):
         info = _FINDERS[candidate]()
         if info.available:
-            return candidate, import_module(f"{__name__}.{candidate}").solve
+            return candidate, import_module(f"{__name__}.{candidate}").BACKEND
     raise SolverError(
         f"The {info.name} solver is not installed, or does not start. To get it: {info.install}."
     )

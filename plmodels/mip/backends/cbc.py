@@ -8,9 +8,9 @@ from pathlib import Path
 import numpy as np
 
 from plmodels.aliases import Floats
-from plmodels.errors import NumericalError
+from plmodels.errors import InputError, NumericalError
 from plmodels.mip.backends import cbc_program, process
-from plmodels.mip.backends.base import Answer, Task
+from plmodels.mip.backends.base import Answer, Backend, Task, refused, unsafe
 from plmodels.mip.backends.highs import write_mps
 from plmodels.mip.programs.program import Program
 
@@ -28,6 +28,13 @@ _NODES = re.compile(r"(?:After|iterations and) (\d+) nodes|Enumerated nodes: +(\
 # The log keeps six digits, or four decimals.
 _LOG_ROUNDING = 1e-5
 _CUTOFF_MARGIN = 1e-4
+# CBC prints no final bound, so it is taken from these. Any first letters of a name stand for it.
+_DECISIVE = ("ratiogap", "allowablegap", "increment", "cutoff", "direction", "maximize")
+_TOLERANCES = ("primaltolerance", "dualtolerance", "integertolerance")
+_REFUSAL = re.compile(
+    r"No match for|Short match for|Multiple matches for|illegal|valid range|Possible options|Unknown|Unrecogni",
+    re.IGNORECASE,
+)
 
 
 def _command() -> list[str]:
@@ -53,6 +60,13 @@ def _options(program: Program, task: Task) -> list[str]:
     elif task.start is not None and program.integer.any():
         value = program.value(task.start)
         options["cutoff"] = value + _CUTOFF_MARGIN * (abs(value) + 1)
+    for name, value in task.options.items():
+        if not re.fullmatch(r"[A-Za-z]\w*", name):
+            raise refused("CBC", name, value)
+        guarded = [*_DECISIVE, *(each for each in _TOLERANCES if each != name.lower())]
+        if any(each.startswith(name.lower()) for each in guarded):
+            raise unsafe(name)
+        options[name] = value
     return [word for name, value in options.items() for word in (f"-{name}", str(value))]
 
 
@@ -69,10 +83,14 @@ class _Log:
     """The bound and the node count, as far as CBC has printed them."""
 
     def __init__(self, task: Task) -> None:
-        self._watch, self._in_table = task.watch, False
+        self._task, self._in_table = task, False
         self.bound, self.nodes = -math.inf, 0
 
     def read(self, line: str) -> None:
+        if self._task.log:
+            self._task.log(f"{line}\n")
+        if self._task.options and _REFUSAL.search(line):
+            raise InputError(f"CBC refuses an option: {line.strip()}", "solver_options")
         printed = next((match[1] for pattern in _BOUNDS if (match := pattern.match(line))), None)
         if match := _NODES.search(line):
             self.nodes = int(match[1] or match[2])
@@ -81,7 +99,7 @@ class _Log:
         self._in_table = (self._in_table or _TABLE_TITLE in line) and "Nodes:" not in line
         if printed is not None:
             self.bound = float(printed) - _LOG_ROUNDING * (abs(float(printed)) + 10)
-            self._watch(self.bound, self.nodes)
+            self._task.watch(self.bound, self.nodes)
 
 
 def solve(program: Program, task: Task) -> Answer:
@@ -108,3 +126,6 @@ def solve(program: Program, task: Task) -> Answer:
     # Stopped with no integer solution, CBC saves a fractional one.
     whole = verdict.startswith("Stopped") and "no integer solution" not in verdict and program.integer.any()
     return Answer(ending, x if whole else None, bound, nodes)
+
+
+BACKEND = Backend(solve)

@@ -14,6 +14,14 @@ from typing import Any
 import swiglpk as glpk
 
 _REPORT_SECONDS = 0.2
+_SMALLEST_TOLERANCE = 1e-15  # GLPK aborts at 0
+_SWITCHES = ("sr_heur", "fp_heur", "ps_heur", "gmi_cuts", "mir_cuts", "cov_cuts", "clq_cuts")
+# The fields of glp_iocp that a user may set, and their limits.
+_OPTIONS = {
+    **dict.fromkeys(_SWITCHES, (0, 1)),
+    **{"br_tech": (1, 5), "bt_tech": (1, 4), "pp_tech": (0, 2), "msg_lev": (0, 4), "mip_gap": (0, 1)},
+    **{"tol_int": (_SMALLEST_TOLERANCE, 1), "tm_lim": (0, 2**31 - 1), "out_frq": (1, 2**31 - 1)},
+}
 _Callback = ctypes.CFUNCTYPE(None, ctypes.c_void_p, ctypes.c_void_p)
 
 
@@ -77,22 +85,32 @@ def _solve_relaxation(problem: Any, deadline: float, careful: bool) -> int:
     return glpk.glp_simplex(problem, parameters)
 
 
-def _branch_and_bound(problem: Any, task: dict[str, Any], deadline: float) -> None:
+def _search_parameters(task: dict[str, Any]) -> Any:
+    """None if the user's options hold one that GLPK does not take."""
     parameters = glpk.glp_iocp()
     glpk.glp_init_iocp(parameters)
-    parameters.tol_int, parameters.tol_obj = 1e-9, task["gap"] / 2
-    parameters.tm_lim = _milliseconds(deadline)
+    parameters.tol_int, parameters.tol_obj = 1e-9, max(task["gap"] / 2, _SMALLEST_TOLERANCE)
     if not task["careful"]:
         parameters.br_tech = glpk.GLP_BR_PCH
+    for name, given in task["options"].items():
+        value = getattr(glpk, given.upper(), given) if isinstance(given, str) else given  # as in GLP_BR_MFV
+        low, high = _OPTIONS.get(name, (1, 0))
+        if not isinstance(value, int | type(getattr(parameters, name, 0))) or not low <= value <= high:
+            return _say(refused=name, known=list(_OPTIONS))
+        setattr(parameters, name, value)
+    return parameters
+
+
+def _branch_and_bound(problem: Any, parameters: Any, task: dict[str, Any], deadline: float) -> None:
+    parameters.tm_lim = min(parameters.tm_lim, _milliseconds(deadline))
     watcher = _Watcher(problem, task["start"])
     signal.signal(signal.SIGINT, watcher.interrupt)
     callback = _Callback(watcher)
     _Parameters.from_address(int(parameters.this)).cb_func = callback
     code = glpk.glp_intopt(problem, parameters)
 
-    stop = {0: "finished", glpk.GLP_ETMLIM: "time_limit", glpk.GLP_ESTOP: "interrupted"}.get(
-        code, f"error {code}"
-    )
+    limits = dict.fromkeys((glpk.GLP_ETMLIM, glpk.GLP_EMIPGAP), "time_limit")
+    stop = {0: "finished", glpk.GLP_ESTOP: "interrupted", **limits}.get(code, f"error {code}")
     x, bound = None, math.inf if code == 0 else watcher.bound
     if glpk.glp_mip_status(problem) in (glpk.GLP_OPT, glpk.GLP_FEAS):
         x = [glpk.glp_mip_col_val(problem, j + 1) for j in range(glpk.glp_get_num_cols(problem))]
@@ -106,7 +124,9 @@ def main() -> None:
     with open("task.json") as file:
         task = json.load(file)
     deadline = time.monotonic() + task["seconds"]
-    glpk.glp_term_out(glpk.GLP_OFF)
+    glpk.glp_term_out(glpk.GLP_ON if task["log"] else glpk.GLP_OFF)
+    if (parameters := _search_parameters(task)) is None:
+        return None
     problem = glpk.glp_create_prob()
     if glpk.glp_read_mps(problem, glpk.GLP_MPS_FILE, None, "model.mps"):
         return _say(stop="it could not read the model")
@@ -120,7 +140,7 @@ def main() -> None:
         return _say(stop=f"its simplex method ended with code {code} and status {status}")
     if glpk.glp_get_num_int(problem):
         _say(bound=glpk.glp_get_obj_val(problem))
-        return _branch_and_bound(problem, task, deadline)
+        return _branch_and_bound(problem, parameters, task, deadline)
     x = [glpk.glp_get_col_prim(problem, j + 1) for j in range(glpk.glp_get_num_cols(problem))]
     return _say(stop="finished", x=x, bound=glpk.glp_get_obj_val(problem))
 

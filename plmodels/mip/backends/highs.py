@@ -12,16 +12,18 @@ from highspy import HighsModelStatus as Status
 
 from plmodels.aliases import Floats
 from plmodels.errors import NumericalError, SolverError
-from plmodels.mip.backends.base import Answer, Ending, Task
+from plmodels.mip.backends.base import Answer, Backend, Ending, Task, refused, run_aside
 from plmodels.mip.programs.program import Indices, Program
 
-_POLL_SECONDS = 0.1
 # A linear program with more entries than this can outlast a user's patience after Ctrl-C.
 _LARGE = 100_000
 _PRIMAL_SIMPLEX = 4
 _ENDINGS: dict[Status, Ending] = {
     Status.kOptimal: "finished",
-    Status.kTimeLimit: "time_limit",
+    **dict.fromkeys(
+        (Status.kTimeLimit, Status.kSolutionLimit, Status.kIterationLimit, Status.kObjectiveTarget),
+        "time_limit",
+    ),
     Status.kInterrupt: "interrupted",
 }
 
@@ -55,35 +57,28 @@ def write_mps(program: Program, path: Path) -> None:
 
 
 def _run_aside(highs: highspy.Highs, tick: Callable[[], None], callbacks: list[Any]) -> bool:
-    """Run in a second thread, which leaves this one free to hear Ctrl-C. Returns whether it did."""
-    halt, done = threading.Event(), threading.Event()
-    interrupted = False
-
-    def work() -> None:
-        try:
-            highs.run()
-        finally:
-            done.set()
-
+    halt = threading.Event()
     for callback in callbacks:
         callback.subscribe(lambda event: event.interrupt(halt.is_set()))
-    threading.Thread(target=work, daemon=True).start()
     try:
-        while not done.wait(_POLL_SECONDS):
-            tick()
-    except KeyboardInterrupt:
-        interrupted = True
+        return run_aside(highs.run, halt.set, tick)
     finally:
-        halt.set()
-        done.wait()
         for callback in callbacks:
             callback.clear()
-    return interrupted
+
+
+def _apply_wishes(highs: highspy.Highs, task: Task) -> None:
+    if log := task.log:
+        _configure(highs, output_flag=True, log_to_console=False)
+        highs.cbLogging.subscribe(lambda event: log(event.message))
+    for name, value in task.options.items():
+        if highs.setOptionValue(name, str(value)) != highspy.HighsStatus.kOk:
+            raise refused("HiGHS", name, value, dir(highs.getOptions()))
 
 
 def solve(program: Program, task: Task) -> Answer:
     highs, mixed = _load(program), program.integer.any()
-    _configure(highs, threads=1, time_limit=task.seconds, mip_rel_gap=task.gap, mip_abs_gap=0.0)
+    _configure(highs, threads=task.threads, time_limit=task.seconds, mip_rel_gap=task.gap, mip_abs_gap=0.0)
     _configure(highs, mip_feasibility_tolerance=1e-8, primal_feasibility_tolerance=1e-8)
     if task.careful:
         _configure(highs, presolve="off")
@@ -92,6 +87,7 @@ def solve(program: Program, task: Task) -> Answer:
         # The start is nearly always optimal, so searching sub-problems for a better one wastes time.
         _configure(highs, mip_heuristic_run_rins=False, mip_heuristic_run_rens=False)
         _configure(highs, mip_heuristic_run_root_reduced_cost=False, mip_heuristic_run_feasibility_jump=False)
+    _apply_wishes(highs, task)
     latest = [-math.inf, 0]
 
     def note(event: Any) -> None:
@@ -103,7 +99,7 @@ def solve(program: Program, task: Task) -> Answer:
 
     status, info = highs.getModelStatus(), highs.getInfo()
     nodes = max(info.mip_node_count, 0)
-    if status in (Status.kInfeasible, Status.kUnboundedOrInfeasible):  # no objective here falls below 0
+    if status in (Status.kInfeasible, Status.kUnboundedOrInfeasible):  # an unbounded model was refused before
         return Answer("interrupted" if interrupted else "finished", None, math.inf, nodes)
     if status not in _ENDINGS:
         raise NumericalError(f"HiGHS failed: {highs.modelStatusToString(status)}.")
@@ -117,6 +113,9 @@ def solve(program: Program, task: Task) -> Answer:
     )
     x = np.array(highs.getSolution().col_value) if found else None
     return Answer("interrupted" if interrupted else _ENDINGS[status], x, bound, nodes)
+
+
+BACKEND = Backend(solve)
 
 
 class Simplex:

@@ -1,6 +1,8 @@
 """`SolverFactory("swiglpk")`: GLPK for any linear Pyomo model, with no `glpsol` and with tight tolerances."""
 
 import math
+from collections.abc import Mapping
+from functools import partial
 from typing import Any
 
 import pyomo.environ as pyo
@@ -24,12 +26,20 @@ class Swiglpk:
     def available(self, exception_flag: bool = False) -> bool:
         return any(info.name == "glpk" and info.available for info in backends.solvers())
 
-    def solve(self, instance: Any, timelimit: float = math.inf, gap: float = 1e-9) -> Any:
+    def solve(
+        self,
+        instance: Any,
+        timelimit: float = math.inf,
+        gap: float = 1e-9,
+        tee: bool = False,
+        options: Mapping[str, Any] | None = None,
+    ) -> Any:
         """Solve, and load the best solution, if there is one, into the instance's variables."""
-        program, variables = compile_instance(instance)
+        program, variables, _ = compile_instance(instance)
         if not program.linear:
             raise SolverError("GLPK takes linear models only. plmodels.solve approximates squares for it.")
-        answer = backends.pick("glpk")[1](Tangents(program).linearised(program), Task(gap, timelimit))
+        task = Task(gap, timelimit, options=options or {}, log=partial(print, end="") if tee else None)
+        answer = backends.pick("glpk")[1].solve(Tangents(program).linearised(program), task)
         results = SolverResults()
         results.solver.status = SolverStatus.ok if answer.stop == "finished" else SolverStatus.aborted
         infeasible = answer.bound == math.inf

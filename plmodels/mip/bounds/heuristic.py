@@ -58,7 +58,7 @@ class Heuristic:
             if (fit := self._fit(slope)) is None:
                 return
             point, before, value = fit[0], value, self._incumbent.offer(fit[0])
-            if not value < before * (1 - 1e-10):
+            if not value + 1e-10 * abs(value) < before:
                 return
 
     def _try(self, support: Support) -> _Trial:
@@ -89,7 +89,7 @@ class Heuristic:
         while self._seconds() > 0:
             for moves in self._neighbours(support):
                 best = min(moves, key=lambda move: self._try(move).value, default=support)
-                if self._try(best).value < self._try(support).value * (1 - 1e-9):
+                if (value := self._try(best).value) + 1e-9 * abs(value) < self._try(support).value:
                     support = best
                     break
             else:

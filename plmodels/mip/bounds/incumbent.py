@@ -1,13 +1,14 @@
 """The best feasible point so far, valued by the problem itself and never by a solver."""
 
 import math
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from plmodels.aliases import Floats
 from plmodels.losses import Kind
-from plmodels.problem import Problem
+from plmodels.problem import OwnTerms, Problem
 from plmodels.solution import to_user_units
 
 # Half of what `verify` allows.
@@ -34,10 +35,20 @@ def _summing_to_zero(values: Floats) -> Floats:
 
 
 class Incumbent:
-    def __init__(self, problem: Problem, stock: bool) -> None:
-        self._problem = problem
-        self._cuts = _CUTS if stock else _CUTS[_CUTS < _BUDGET_SLACK]  # more might break a user's constraints
+    """Under a user's model, `complete` finds what that makes of a point, or None if it forbids the point."""
+
+    def __init__(
+        self,
+        problem: Problem,
+        complete: Callable[[Point], OwnTerms | None] | None = None,
+        own_objective: bool = False,
+    ) -> None:
+        self._problem, self._complete, self._own_objective = problem, complete, own_objective
+        self._cuts = (
+            _CUTS[_CUTS < _BUDGET_SLACK] if complete else _CUTS
+        )  # more might break a user's constraints
         self.point: Point | None = None
+        self.own: OwnTerms | None = None
         self.value = math.inf
 
     def _within_budget(self, w: Floats, budget: float) -> Floats:
@@ -49,8 +60,8 @@ class Incumbent:
                 break
         return shrunk
 
-    def offer(self, point: Point) -> float:
-        """Keep the point if it is the best yet. Returns its objective: infinite if it breaks a rule."""
+    def offer(self, point: Point, own: OwnTerms | None = None) -> float:
+        """Keep the point if it is the best yet. Returns its objective: infinite if it is seen to break a rule."""
         problem = self._problem
         w, b = np.clip(point.w, *problem.box), point.b
         if problem.multiclass:
@@ -60,15 +71,22 @@ class Incumbent:
             w = balanced
         if problem.budget is not None and problem.penalty_function.curved:
             w = self._within_budget(w, problem.budget)
-        point = Point(w, b)
-        value, _, penalty = problem.evaluate(*to_user_units(problem, w, b))
+        point, coefficients = Point(w, b), to_user_units(problem, w, b)
         if problem.max_features is not None and np.count_nonzero(point.size) > problem.max_features:
             return math.inf
+        value, _, penalty = problem.evaluate(*coefficients, own)
+        if self._complete and own is None and (self._own_objective or self._beats(value)):
+            if (own := self._complete(point)) is None:
+                return math.inf
+            value, _, penalty = problem.evaluate(*coefficients, own)
         if problem.budget is not None and penalty > problem.budget * (1 + _BUDGET_SLACK):
             return math.inf
-        if value < self.value * (1 - _TIE):
-            self.point, self.value = point, value
+        if self._beats(value):
+            self.point, self.value, self.own = point, value, own
         return value
+
+    def _beats(self, value: float) -> bool:
+        return value + _TIE * abs(value) < self.value
 
     def offer_constants(self) -> None:
         """Try predictions that use no feature, so that even the shortest run has an answer."""

@@ -7,43 +7,107 @@ import numpy as np
 from plmodels import shape
 from plmodels.aliases import Floats
 from plmodels.mip.backends.highs import Simplex
-from plmodels.mip.bounds.box import Box
+from plmodels.mip.bounds.box import Box, coefficient_units
 from plmodels.mip.bounds.incumbent import Point
 from plmodels.mip.language.mesh import Mesh
-from plmodels.mip.language.recipe import CONVEX, norm_part, recipe_for
+from plmodels.mip.language.recipe import recipe_for
 from plmodels.mip.language.render import Rendering
 from plmodels.mip.programs import convex
-from plmodels.mip.programs.model import Model, likely_sizes
+from plmodels.mip.programs.model import Model
+from plmodels.mip.programs.program import Program
+from plmodels.mip.programs.units import likely_sizes
 from plmodels.problem import Problem
 
 _NOISE = 1e-7
+_WIDE = 1e3  # natural sizes
+
+
+def _stock(problem: Problem, mesh: Mesh, expected: float) -> tuple[Model, Program]:
+    """The loss and the squares alone, with no size cap and no budget."""
+    part = "l2" if problem.penalty_function.square else "none"
+    recipe = recipe_for(problem, None)._replace(penalty_part=part, sized=True, centred=problem.intercept)
+    rendering = Rendering(recipe._replace(budget=False, priced=True, capped=False, indicators=False))
+    model = Model(problem, rendering, Box(*problem.box), mesh, expected, likely_sizes(problem, expected))
+    return model, model.program
+
+
+def _box_free(one: Program, other: Program) -> Program | None:
+    """What two programs that were built with different boxes have in common: no big M."""
+    if one.rows.shape != other.rows.shape:
+        return None
+    differences = abs(one.rows - other.rows) + abs(one.row_squares - other.row_squares)
+    same = (
+        (differences.sum(axis=1) == 0)
+        & (one.row_lower == other.row_lower)
+        & (one.row_upper == other.row_upper)
+    )
+    lower, upper = (
+        np.where(one.lower == other.lower, one.lower, -np.inf),
+        np.where(one.upper == other.upper, one.upper, np.inf),
+    )
+    return replace(one.only(same), lower=lower, upper=upper)
+
+
+def _own(
+    problem: Problem, given: Rendering, mesh: Mesh, expected: float | None
+) -> tuple[Model, Program] | None:
+    """A user's whole model, less what depends on a bound on w, and with the stock penalty unpriced."""
+    rendering = Rendering(given.recipe._replace(sized=True), given.blueprint)
+    box, sizes = Box(*problem.box), coefficient_units(problem)
+    knots = [each.max(initial=0.0) for each in mesh.knots]
+    reach = 2 * np.max(
+        [_WIDE * sizes, knots, np.abs(np.nan_to_num(box, posinf=0.0, neginf=0.0)).max(axis=0)], axis=0
+    )
+    models = [Model(problem, rendering, box.within(k * reach), mesh, expected) for k in (1.0, 3.0)]
+    priced = models[0].price * (rendering.recipe.own_penalty or problem.penalty_function.square)
+    objectives = []
+    for model in models:
+        loss, added, penalty = map(model.form, ("mean_loss", "added_terms", "penalty"))
+        objectives.append(
+            np.append(
+                loss.linear + added.linear + priced * penalty.linear,
+                loss.constant + added.constant + priced * penalty.constant,
+            )
+        )
+    plain = _box_free(models[0].plain, models[1].plain)
+    if plain is None or not np.array_equal(*objectives):
+        return None
+    plain = replace(plain, cost=objectives[0][:-1], offset=objectives[0][-1])
+    return models[0], plain.rescaled(models[0].unit, models[0].objective_unit)
+
+
+def relaxation_of(
+    problem: Problem, rendering: Rendering, mesh: Mesh, expected: float | None
+) -> "Relaxation | None":
+    """None where a user's objective cannot be stated without a bound on w."""
+    built = _own(problem, rendering, mesh, expected) if rendering.blueprint.custom else None
+    if built is None and not rendering.recipe.changes_objective:
+        built = _stock(problem, mesh, expected or problem.loss_scale)
+    return Relaxation(*built) if built else None
 
 
 class Relaxation:
-    """It knows nothing of a size cap, a budget or a user's template.
+    """`whole` is the model with no bound on w but the user's, and `program` the same with no integers.
 
     `sides[0, j]` and `sides[1, j]` are the columns that measure feature j's positive and negative part.
-    With several classes both are its sup-norm.
+    With several classes both are its sup-norm. They cost nothing until `weight` × a slope is put on them.
     """
 
-    def __init__(self, problem: Problem, mesh: Mesh, expected: float) -> None:
-        ridge = problem.ridge
-        if problem.penalty_function.square:
-            ridge += (problem.lam or 0.0) * problem.penalty_factor.min()
-        # The l1 template serves any loss; `Problem` would refuse it for some, so only the recipe changes.
-        weighted = problem.replace(penalty_factor=1.0, lam=1.0, budget=None, max_features=None, ridge=ridge)
-        recipe = recipe_for(weighted, None)._replace(
-            penalty_part=norm_part(problem, np.inf), formulation=CONVEX
-        )
-        sizes = likely_sizes(problem, expected)
-        self.model = Model(weighted, Rendering(recipe), Box(*problem.box), mesh, expected, sizes)
-        names = ("size", "size") if problem.multiclass else ("w_plus", "w_minus")
-        self.sides = np.array([self.model.columns(name) for name in names])
-        cost = self.model.program.cost.copy()
-        cost[self.sides] = 0.0
-        self.program = replace(self.model.program, cost=cost)
-        self.weight = shape.price(problem) * problem.penalty_factor * shape.penalised(problem)
+    def __init__(self, model: Model, whole: Program) -> None:
+        self.model, self.whole, self.program, problem = model, whole, whole.relaxed(), model.problem
+        names = ("size_of_w",) * 2 if problem.multiclass else ("w_above_zero", "w_below_zero")
+        self.sides = np.array([model.columns(name) for name in names])
+        charged = shape.penalised(problem) & (not model.rendering.recipe.own_penalty)
+        self.weight = shape.price(problem) * problem.penalty_factor * charged
         self._simplex = Simplex(self.program) if self.program.linear else None
+
+    def floor(self, seconds: float) -> float:
+        """The least that the objective can be before any penalty or ridge; −inf if none is found."""
+        squares = self.program.squares.copy()
+        squares[self.model.w_columns] = 0.0
+        program = replace(self.program, squares=squares)
+        optimum = convex.minimise(program, seconds)
+        return -np.inf if optimum is None else (program.value(optimum.x) - 1e-3) * self.model.objective_unit
 
     def fit(self, slope: Floats, seconds: float) -> tuple[Point, Floats] | None:
         """Minimise with these slopes of the penalty; an infinite one holds its feature at zero.

@@ -33,16 +33,19 @@ class Tightener:
         self,
         problem: Problem,
         relaxation: Relaxation,
-        best: Point,
+        best: Point | None,
         value: float,
         seconds: Callable[[], float],
     ) -> None:
         self._problem, self._relaxation, self._seconds = problem, relaxation, seconds
-        self._best, self._tail = np.atleast_2d(best.w), problem.penalty_function.tail
-        model = relaxation.model
-        ceiling = value * (1 + _VALUE_MARGIN) / model.objective_unit
+        model, self._tail = relaxation.model, problem.penalty_function.tail
+        # With no incumbent, the constraints alone limit the coefficients, and 0 stays in every interval.
+        self._best = np.zeros(model.w_columns.shape) if best is None else np.atleast_2d(best.w)
+        ceiling = (
+            value + _VALUE_MARGIN * max(abs(value), model.expected * model.rendering.recipe.changes_objective)
+        ) / model.objective_unit
         tangents = Tangents(relaxation.program)
-        tangents.spread(ceiling)
+        tangents.spread(OBJECTIVE_SIZE if best is None else ceiling)
         program = tangents.linearised(relaxation.program)
         self._width = len(program.cost)
         self._lp = Simplex(program, primal=True)
@@ -69,8 +72,8 @@ class Tightener:
 
     def _confine(self, j: int, lower: float, upper: float, paid: bool) -> None:
         model = self._relaxation.model
-        columns = model.w_columns[:, j]
-        self._lp.set_bounds(columns, lower / model.unit[columns], upper / model.unit[columns])
+        columns, unit = model.w_columns[:, j], model.w_unit[:, j]
+        self._lp.set_bounds(columns, lower / unit, upper / unit)
         if paid:
             self._charge(j, self._tail.offset, np.full(2, self._tail.slope))
         else:
@@ -80,7 +83,7 @@ class Tightener:
     def _extreme(self, j: int, sign: float) -> float:
         """The most that sign × wⱼ can be: −inf if nothing is feasible, inf if no limit was shown."""
         model, most = self._relaxation.model, -np.inf
-        for column in model.w_columns[:, j]:
+        for column, unit in zip(model.w_columns[:, j], model.w_unit[:, j], strict=True):
             cost = np.zeros(self._width)
             cost[column] = -sign
             self._lp.set_costs(cost)
@@ -90,7 +93,7 @@ class Tightener:
             if status != "optimal":
                 return np.inf
             value = -self._lp.value()
-            most = max(most, (value + _BOUND_MARGIN * (abs(value) + 0.1)) * model.unit[column])
+            most = max(most, (value + _BOUND_MARGIN * (abs(value) + 0.1)) * unit)
         return most
 
     def _must_be_paid(self, j: int, lower: float, upper: float) -> bool:

@@ -1,22 +1,20 @@
-"""The sets and parameters that a user's template adds, and the data for them."""
+"""The sets and parameters that a user's files add, and the data for them."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import replace
 from typing import Any
 
 import pyomo.environ as pyo
 
-from plmodels.aliases import FilePath
 from plmodels.errors import InputError, suggestion
-from plmodels.formats.dat.schema import Declaration
-from plmodels.mip.language.recipe import Recipe
+from plmodels.formats.dat import schema
+from plmodels.formats.dat.file import DatFiles
+from plmodels.formats.dat.schema import Declaration, Defaulted
 from plmodels.mip.language.render import Rendering
+from plmodels.problem import Problem
 
-
-def _added(rendering: Rendering) -> Iterator[Any]:
-    stock = Rendering(rendering.recipe).abstract
-    for component in rendering.abstract.component_objects((pyo.Set, pyo.Param)):
-        if stock.component(component.name) is None:
-            yield component
+# What the stock losses and penalties declare, which a block that replaces one may declare too.
+_OF_STOCK_PARTS = ("gamma", "epsilon", "M", "quantile")
 
 
 def _stated(members: Any) -> tuple[Any, Any]:
@@ -44,12 +42,12 @@ def _positions(members: Any) -> tuple[str | None, ...]:
     names: list[str | None] = []
     for factor in members.subsets(expand_all_set_operators=False):
         width = _width(factor)
-        given = factor.parent_block() is not None and _reads_data(factor)
+        given = factor.parent_block() is not None and reads_data(factor)
         names += [factor.name] if width == 1 and given else [None] * width
     return tuple(names)
 
 
-def _reads_data(component: Any) -> bool:
+def reads_data(component: Any) -> bool:
     """Whether the values have to come from outside, as the template has no `initialize`.
 
     Pyomo has no public way to ask this.
@@ -64,39 +62,104 @@ def _declaration(component: Any) -> Declaration:
     if component.ctype is pyo.Set:
         domain = _domain(component)
         within = (None,) * _width(component) if domain is None else _positions(domain)
-        return Declaration(component.name, "set", index, within, required=_reads_data(component))
-    required = _reads_data(component) and component.default() is pyo.Param.NoValue
+        return Declaration(component.name, "set", index, within, required=reads_data(component))
+    required = reads_data(component) and component.default() is pyo.Param.NoValue
     numeric = hasattr(component.domain, "get_interval") and component.domain.parent_block() is None
     symbolic = not numeric or component.domain.name == "Any"
     return Declaration(component.name, "param", index, symbolic=symbolic, required=required)
 
 
-def declared_by(template: FilePath) -> list[Declaration]:
-    return [_declaration(component) for component in _added(Rendering(Recipe(), template))]
+def _of_templates(rendering: Rendering) -> dict[str, Declaration]:
+    replaces = bool(rendering.blocks.keys() - {"extra"})
+    declared = {}
+    for name, component in rendering.own_components(pyo.Set, pyo.Param).items():
+        if name in rendering.mod.declared and name not in _OF_STOCK_PARTS:
+            message = f"{name} was already declared in {rendering.mod.declared[name].place}."
+            raise InputError(f"{rendering.own[name]}: {message}", "template")
+        if name not in schema.PARAMETERS:
+            declared[name] = _declaration(component)
+        elif reads_data(component) and not (replaces and name in _OF_STOCK_PARTS):
+            raise InputError(
+                f"{rendering.own[name]}: {name} is a stock parameter. Choose another name.", "template"
+            )
+    return declared
 
 
-def custom_data(rendering: Rendering, extra: Mapping[str, Any], dropped: set[str]) -> dict[str, Any]:
-    """`Problem.extra` in the form that Pyomo reads, less what concerns the `dropped` observations."""
-    if rendering.template is None:
-        return {}
-    declared = {component.name: _declaration(component) for component in _added(rendering)}
-    for name, declaration in declared.items():
-        if declaration.required and name not in extra:
-            unused = extra.keys() - declared.keys()
-            hint = suggestion(name, unused).replace("Did you mean", "Is it misspelt as")
-            raise InputError(f"The template {rendering.template} needs data for {name}.{hint}", "extra")
+def declared_by(rendering: Rendering) -> list[Declaration]:
+    """A block that replaces a stock one may declare what plmodels fills in, so then nothing is required yet."""
+    declared = list(_of_templates(rendering).values())
+    if rendering.blocks.keys() - {"extra"}:
+        declared = [replace(each, required=False) for each in declared]
+    return declared + rendering.mod.declarations
 
-    def kept(member: Any, sets: tuple[str | None, ...]) -> bool:
+
+def _kept(declaration: Declaration, value: Any, gone: Mapping[str | None, Collection[str]]) -> Any:
+    """A value of `Problem.extra`, less what concerns the rows and features that are `gone`."""
+
+    def stays(member: Any, sets: tuple[str | None, ...]) -> bool:
         values = member if isinstance(member, tuple) else (member,)
-        return not any(name == "OBS" and value in dropped for name, value in zip(sets, values, strict=False))
+        return not any(str(each) in gone.get(name, ()) for name, each in zip(sets, values, strict=False))
 
-    data = {}
-    for name in declared.keys() & extra.keys():
-        kind, index, within = declared[name].kind, declared[name].index, declared[name].within
-        given = extra[name].items() if hasattr(extra[name], "items") else [(None, extra[name])]
-        data[name] = {
-            key: [member for member in value if kept(member, within)] if kind == "set" else value
-            for key, value in given
-            if kept(key, index)
-        }
-    return data
+    def entry(given: Any) -> Any:
+        return (
+            [each for each in given if stays(each, declaration.within)]
+            if declaration.kind == "set"
+            else given
+        )
+
+    indexed, many = hasattr(value, "items"), isinstance(value, Iterable) and not isinstance(value, str)
+    if indexed != bool(declaration.index) or (not indexed and many != (declaration.kind == "set")):
+        form = "a dict" if declaration.index else "a list" if declaration.kind == "set" else "one value"
+        raise InputError(f"extra[{declaration.name!r}] must be {form}.", "extra")
+    if not indexed:
+        return entry(value)
+    entries = {key: entry(each) for key, each in value.items() if stays(key, declaration.index)}
+    return Defaulted(entries, value.default) if isinstance(value, Defaulted) else entries
+
+
+def own_values(
+    problem: Problem, declarations: Iterable[Declaration], weighted: bool = True
+) -> dict[str, Any]:
+    """The data for these declarations. If `weighted`, rows of weight 0 are gone too."""
+    rows = {
+        name
+        for name, weight in zip(problem.obs_names, problem.weight, strict=True)
+        if weighted and not weight
+    }
+    gone: dict[str | None, Collection[str]] = {
+        "OBS": rows.union(problem.left_out.get("obs_names", ())),
+        "FEATURES": problem.left_out.get("feature_names", ()),
+    }
+    given = (each for each in declarations if each.name in problem.extra)
+    return {each.name: _kept(each, problem.extra[each.name], gone) for each in given}
+
+
+def with_sections(problem: Problem, rendering: Rendering) -> Problem:
+    """The problem with what the data sections of its .mod files give, unless it has that already."""
+    if not rendering.mod.sections:
+        return problem
+    known = {
+        name: [*getattr(problem, field), *problem.left_out.get(field, ())]
+        for name, field in (("OBS", "obs_names"), ("FEATURES", "feature_names"))
+    }
+    sections = DatFiles(rendering.mod.sections, rendering.mod.declarations, known=known)
+    sections.refuse(
+        [each.name for each in schema.STOCK], "belongs in a .dat file, not in a model's data section."
+    )
+    given = sections.settings()["extra"]
+    return (
+        problem if given.keys() <= problem.extra.keys() else problem.replace(extra={**given, **problem.extra})
+    )
+
+
+def template_data(rendering: Rendering, problem: Problem, stock: Collection[str]) -> dict[str, Any]:
+    """What a user's templates declare, in the form that Pyomo reads. `stock` names need nothing."""
+    declared = _of_templates(rendering)
+    for name, declaration in declared.items():
+        if declaration.required and name not in problem.extra and name not in stock:
+            hint = suggestion(name, problem.extra.keys() - declared.keys()).replace(
+                "Did you mean", "Is it misspelt as"
+            )
+            raise InputError(f"{rendering.own[name]}: The template needs data for {name}.{hint}", "extra")
+    values = own_values(problem, declared.values()) if declared else {}
+    return {name: value if declared[name].index else {None: value} for name, value in values.items()}

@@ -10,38 +10,49 @@ import numpy as np
 from plmodels import shape
 from plmodels.aliases import Floats
 from plmodels.losses import Kind
-from plmodels.mip.bounds.box import Box, column_moments
-from plmodels.mip.language.custom import custom_data
+from plmodels.mip.ampl.data import class_names, responses, row_names
+from plmodels.mip.ampl.translation import translate
+from plmodels.mip.bounds.box import Box, response_unit
+from plmodels.mip.language.custom import own_values, reads_data, template_data
 from plmodels.mip.language.mesh import Mesh
-from plmodels.mip.language.recipe import CONVEX_PIECES, COUNTING, PIECEWISE, Recipe
+from plmodels.mip.language.recipe import CONVEX_PIECES, Recipe
 from plmodels.mip.language.render import Rendering
 from plmodels.problem import Problem
 
 Data = dict[str, dict[Any, Any]]
 
 # A column whose mean is this many standard deviations from zero is nearly a copy of the intercept's.
-_FAR_OFF_CENTRE = 3.0
+_FAR_OFF_CENTRE, _TOO_FAR_OFF_CENTRE = 3.0, 1e3
 _FACTORISATION_NOISE = 1e-14
 
 
 class Shift(NamedTuple):
     """What is taken off the columns and the response. The intercept absorbs it, so w is unchanged."""
 
-    x: Any = 0.0
-    y: float = 0.0
+    x: Floats
+    y: float
 
 
-def centring(problem: Problem) -> Shift:
-    if not problem.intercept:
-        return Shift()
-    mean, deviation = column_moments(problem)
+def centring(problem: Problem, beyond: float = _FAR_OFF_CENTRE) -> Shift:
+    """The means that lie `beyond` this many standard deviations from 0."""
     sample = problem.sample
-    response = 0.0 if sample.classes is not None else sample.mean_response
-    return Shift(np.where(np.abs(mean) > _FAR_OFF_CENTRE * deviation, mean, 0.0), response)
+    mean, spread = problem.unit_scaling
+    far_y = (
+        sample.classes is None
+        and problem.intercept
+        and abs(sample.mean_response) > beyond * response_unit(problem)
+    )
+    return Shift(np.where(np.abs(mean) > beyond * spread, mean, 0.0), sample.mean_response * far_y)
 
 
-def class_names(problem: Problem) -> list[str]:
-    return [] if problem.classes is None else [str(label) for label in problem.classes.tolist()]
+def needs_centring(problem: Problem) -> bool:
+    """Whether solvers would fail with the intercept as a plain variable, which users find easier."""
+    shift = centring(problem, _TOO_FAR_OFF_CENTRE)
+    return bool(shift.y or shift.x.any())
+
+
+def shift_for(problem: Problem, recipe: Recipe) -> Shift:
+    return centring(problem) if recipe.centred else Shift(np.zeros(len(problem.feature_names)), 0.0)
 
 
 def _scalars(**values: Any) -> Data:
@@ -73,13 +84,11 @@ def _triangle(problem: Problem, X: Floats, y: Floats) -> Data:
     }
 
 
-def _loss_data(problem: Problem, rows: Sequence[str], X: Floats, y: Floats, mesh: Mesh) -> Data:
-    if problem.multiclass:
-        labels = class_names(problem)
-        return {**_scalars(CLASSES=labels), "y": {i: labels[int(k)] for i, k in zip(rows, y, strict=True)}}
-    data = {"y": _indexed(rows, y), **_scalars(**dataclasses.asdict(problem.loss_function))}
-    if problem.loss_function.kind is Kind.SQUARED:
-        data |= _triangle(problem, X, y)
+def _loss_data(problem: Problem, rows: Sequence[str], recipe: Recipe, shift: Shift, mesh: Mesh) -> Data:
+    data = {"y": dict(zip(rows, responses(problem), strict=True))}
+    data |= _scalars(CLASSES=class_names(problem), **dataclasses.asdict(problem.loss_function))
+    if problem.loss_function.kind is Kind.SQUARED and not recipe.mod_loss:
+        data |= _triangle(problem, problem.sample.X - shift.x, problem.sample.y - shift.y)
     elif mesh.margins:
         margins = zip(rows, mesh.margins, strict=True)
         touch = {(i, t): u for i, points in margins for t, u in enumerate(points.tolist(), 1)}
@@ -90,7 +99,10 @@ def _loss_data(problem: Problem, rows: Sequence[str], X: Floats, y: Floats, mesh
 def _knots(problem: Problem, reach: Floats, mesh: Mesh) -> Data:
     data: Data = {"last": {}, "knot": {}, "height": {}}
     for j in shape.penalised(problem).nonzero()[0].tolist():
-        name, end = problem.feature_names[j], reach[j] or 1.0  # a coefficient held at 0 still needs a piece
+        name, end = (
+            problem.feature_names[j],
+            reach[j] if 0 < reach[j] < np.inf else 1.0,
+        )  # there is always a piece
         knots = np.concatenate(([0.0], mesh.knots[j][mesh.knots[j] < end], [end]))
         keys = [(name, s) for s in range(len(knots))]
         data["last"][name] = len(knots) - 1
@@ -103,10 +115,11 @@ def _penalty_data(problem: Problem, recipe: Recipe, box: Box, mesh: Mesh) -> Dat
     charged = shape.penalised(problem)
     names = [name for name, pays in zip(problem.feature_names, charged, strict=True) if pays]
     data = _scalars(PENALISED=names)
-    if recipe.formulation in COUNTING:
-        data |= _scalars(gamma=problem.penalty_function.l1_share, epsilon=problem.epsilon)
-        data["M"] = _indexed(names, np.maximum(box.reach[charged], problem.epsilon))
-    elif recipe.formulation in PIECEWISE:
+    share = problem.penalty_function.l1_share
+    data |= _scalars(gamma=problem.gamma if share is None else share, epsilon=problem.epsilon)
+    reach = np.maximum(box.reach, problem.epsilon) / (problem.sample.scale if recipe.own_penalty else 1.0)
+    data["M"] = _indexed(names, reach[charged])
+    if recipe.penalty_part == "piecewise" and not recipe.mod_penalty:
         data |= _knots(problem, box.reach, mesh)
     elif recipe.penalty_part == CONVEX_PIECES:
         starts = np.append(0.0, problem.penalty_function.kinks)
@@ -117,21 +130,47 @@ def _penalty_data(problem: Problem, recipe: Recipe, box: Box, mesh: Mesh) -> Dat
     return data
 
 
-def model_data(problem: Problem, rendering: Rendering, box: Box, mesh: Mesh, shift: Shift) -> Data:
-    sample, features = problem.sample, problem.feature_names
-    rows = [problem.obs_names[i] for i in sample.rows]
-    X, y = sample.standardized() - shift.x, sample.y - shift.y
+def _translated(problem: Problem, rendering: Rendering, box: Box) -> Data:
+    mod, inside = rendering.mod, rendering.component_name
+    own = own_values(problem, mod.declarations)
+    variables, constraints, objectives = translate(
+        mod, problem, own, mod_reach(problem, box), rendering.recipe.indicators
+    )
+    return _scalars(
+        mod_variables=[(inside(name), members) for name, members in variables.items()],
+        mod_constraints=[(inside(name), members) for name, members in constraints.items()],
+        mod_objectives=[(f"mod_{role}", *form) for role, form in objectives.items()],
+    )
+
+
+def mod_reach(problem: Problem, box: Box) -> Floats:
+    """The M of a .mod file: in the data's units, and never under ε, so that M − ε is a length."""
+    return np.maximum(box.reach, problem.epsilon) / problem.sample.scale
+
+
+def model_data(problem: Problem, rendering: Rendering, box: Box, mesh: Mesh) -> Data:
+    sample, features, recipe = problem.sample, problem.feature_names, rendering.recipe
+    rows, shift = row_names(problem), shift_for(problem, recipe)
     data = {
         **_scalars(OBS=rows, FEATURES=list(features), lam=problem.lam or 0.0, budget=problem.budget),
-        **_scalars(ridge=problem.ridge, max_features=problem.max_features),
+        **_scalars(ridge=problem.ridge, max_features=problem.max_features, y_mean=shift.y),
         "share": _indexed(rows, sample.share),
         "penalty_factor": _indexed(features, problem.penalty_factor),
-        "lower": _finite(features, box.lower),
-        "upper": _finite(features, box.upper),
-        **_penalty_data(problem, rendering.recipe, box, mesh),
-        **_loss_data(problem, rows, X, y, mesh),
-        "row": dict(zip(rows, map(tuple, X.tolist()), strict=True)),
+        "column_scale": _indexed(features, sample.scale) if problem.standardize else {},
+        "column_mean": _indexed(features, shift.x),
+        "lower": _finite(features, box.lower / sample.scale),
+        "upper": _finite(features, box.upper / sample.scale),
+        **_penalty_data(problem, recipe, box, mesh),
+        **_loss_data(problem, rows, recipe, shift, mesh),
+        "row": dict(zip(rows, map(tuple, sample.X.tolist()), strict=True)),
+        **(_translated(problem, rendering, box) if recipe.translated else {}),
     }
-    custom = custom_data(rendering, problem.extra, set(problem.obs_names) - set(rows))
-    declared = {name: value for name, value in data.items() if rendering.abstract.component(name) is not None}
-    return declared | custom
+    components = {name: rendering.abstract.component(name) for name in data}
+    # A user's name gets the stock data only in a block that replaces a stock one.
+    fed = {
+        name: data[name]
+        for name, component in components.items()
+        if component is not None
+        and (name not in rendering.own or (reads_data(component) and rendering.blocks.keys() - {"extra"}))
+    }
+    return fed | template_data(rendering, problem, fed.keys())

@@ -10,6 +10,7 @@ from plmodels.aliases import Floats
 from plmodels.losses import Smooth
 from plmodels.mip.bounds.box import coefficient_units
 from plmodels.mip.bounds.incumbent import Point
+from plmodels.mip.language.recipe import Recipe
 from plmodels.problem import Problem
 
 _FIRST_MARGINS = np.array([1.0, 2.0, 4.0, 16.0])  # times the margin at which the loss bends
@@ -32,11 +33,12 @@ def _merged(points: Floats, more: Floats, spacing: float) -> Floats:
 class Mesh:
     """`knots[j]`: where feature j's penalty has a corner. `margins[i]`: where row i's loss has a tangent."""
 
-    def __init__(self, problem: Problem) -> None:
+    def __init__(self, problem: Problem, recipe: Recipe) -> None:
         self._problem, self._loss, self._penalty = problem, problem.loss_function, problem.penalty_function
         self.knots = self._first_knots()
         self.margins: list[Floats] = []
-        if isinstance(self._loss, Smooth):
+        self._curved = None if recipe.own_penalty else self._penalty.curved
+        if isinstance(self._loss, Smooth) and not recipe.own_loss:
             self.margins = [self._loss.bend * _FIRST_MARGINS] * len(problem.sample.y)
 
     def _first_knots(self) -> list[Floats]:
@@ -51,14 +53,14 @@ class Mesh:
 
     @property
     def exact(self) -> bool:
-        return self._penalty.curved is None and not self.margins
+        return self._curved is None and not self.margins
 
     def refine(self, point: Point, tolerance: float) -> bool:
         """Bring the error near `point` under `tolerance`, an amount of objective. False if it already is."""
         before = sum(map(len, self.knots + self.margins))
-        if self._penalty.curved is not None:
-            self._refine_chords(point.size, *self._penalty.curved, tolerance)
-        if isinstance(self._loss, Smooth):
+        if self._curved is not None:
+            self._refine_chords(point.size, *self._curved, tolerance)
+        if isinstance(self._loss, Smooth) and self.margins:
             sample = self._problem.sample
             self._refine_tangents(
                 self._loss, sample.y * (sample.standardized() @ point.w + point.b), tolerance

@@ -32,6 +32,21 @@ class Recipe(NamedTuple):
     exact_count: bool = False
     capped: bool = False
     indicators: bool = False
+    standardized: bool = False
+    centred: bool = False
+    sized: bool = False  # with each coefficient's size, for deriving bounds
+    # What a user's files bring, which `Rendering` finds out.
+    translated: bool = False  # a .mod file
+    mod_loss: bool = False
+    mod_penalty: bool = False
+    own_loss: bool = False  # from a .mod file or a template
+    own_penalty: bool = False
+    stock_penalty: bool = False  # in spite of the template's
+    terms: bool = False  # added to the objective
+
+    @property
+    def changes_objective(self) -> bool:
+        return self.own_loss or self.own_penalty or self.terms
 
 
 def formulations(problem: Problem) -> list[str]:
@@ -44,16 +59,13 @@ def formulations(problem: Problem) -> list[str]:
     return [] if getattr(penalty, "jump", 0) else list(PIECEWISE)
 
 
-def norm_part(problem: Problem, norm: float) -> str:
-    """The file under templates/penalties that states each feature's size."""
-    return "supnorm" if problem.multiclass and norm == np.inf else "l1"
-
-
 def _penalty_part(problem: Problem, formulation: str) -> str:
     penalty = problem.penalty_function
     if formulation != CONVEX:
         return "l0l1" if formulation in COUNTING else "piecewise"
-    return "l2" if penalty.square else norm_part(problem, penalty.norm) if penalty.linear else CONVEX_PIECES
+    if penalty.linear:
+        return "supnorm" if problem.multiclass and penalty.norm == np.inf else "l1"
+    return "l2" if penalty.square else CONVEX_PIECES
 
 
 def _formulation(problem: Problem, wanted: str | None) -> str:
@@ -95,4 +107,5 @@ def recipe_for(problem: Problem, formulation: str | None) -> Recipe:
         exact_count=problem.epsilon == 0,
         capped=capped,
         indicators=capped,
+        standardized=problem.standardize,
     )

@@ -1,122 +1,186 @@
-"""Templates to Python source, source to a Pyomo AbstractModel, and data to an instance of it."""
+"""A recipe and a user's files to a Pyomo AbstractModel, and data to an instance of it."""
 
 import re
 import threading
 import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import cache, lru_cache
 from io import StringIO
-from pathlib import Path
 from typing import Any
 
 import jinja2
 import pyomo.environ as pyo
 from pyomo.common.log import LoggingIntercept
 
-from plmodels.aliases import FilePath
 from plmodels.errors import InputError, PlmodelsError, choose
+from plmodels.mip.ampl.model import AmplModel
+from plmodels.mip.language import jinja
+from plmodels.mip.language.assembly import SOURCE_NAME, assembled
+from plmodels.mip.language.blueprint import Blueprint
 from plmodels.mip.language.recipe import Recipe
 
 # Pyomo keeps process-wide state (loggers, a pause on garbage collection), so threads take turns in it.
 PYOMO = threading.RLock()
-# A coefficient of the feature in its first index, the response, or a root mean square of the residuals.
-MEASURES = ("w", "y", "residuals")
-_SOURCE_NAME = "<rendered model>"
-
-
-@cache
-def _stock() -> jinja2.Environment:
-    return jinja2.Environment(
-        loader=jinja2.PackageLoader("plmodels.templates", "."),
-        undefined=jinja2.StrictUndefined,
-        extensions=["jinja2.ext.do"],
-        trim_blocks=True,
-        lstrip_blocks=True,
-        keep_trailing_newline=True,
-    )
-
-
-def _load(template: FilePath | None) -> jinja2.Template:
-    stock = _stock()
-    if template is None:
-        return stock.get_template("model.py.j2")
-    try:
-        text = Path(template).read_text(encoding="utf-8-sig")
-    except (OSError, UnicodeError) as error:
-        raise InputError(
-            f"Cannot read the template {template}: {getattr(error, 'strerror', error)}."
-        ) from None
-    beside = jinja2.FileSystemLoader(Path(template).parent)
-    return stock.overlay(loader=jinja2.ChoiceLoader([stock.loader, beside])).from_string(text)  # type: ignore[list-item]
-
-
-def _where(error: Exception, source: str) -> str:
-    """The line at fault: by number in a template, by its text in the rendered model."""
-    if isinstance(error, jinja2.TemplateSyntaxError):
-        return f" (line {error.lineno})"
-    lines = [
-        frame.lineno for frame in traceback.extract_tb(error.__traceback__) if frame.filename == _SOURCE_NAME
-    ]
-    line = error.lineno if isinstance(error, SyntaxError) else lines[-1] if lines else None
-    return f" at `{source.splitlines()[line - 1].strip()}`" if line and source else ""
-
-
-@contextmanager
-def _blaming(template: FilePath | None, source: str = "") -> Iterator[None]:
-    """Turn whatever a user's template raises into one message, and keep Pyomo's own log of it quiet."""
-    if template is None:
-        yield
-        return
-    try:
-        with PYOMO, LoggingIntercept(StringIO(), "pyomo"):
-            yield
-    except (PlmodelsError, MemoryError):
-        raise
-    except Exception as error:
-        cause = f"{type(error).__name__}: {' '.join(str(error).split())}"
-        raise InputError(
-            f"The template {template} failed{_where(error, source)}. {cause}", "template"
-        ) from error
-
-
-@lru_cache(maxsize=64)
-def _abstract_model(source: str) -> Any:
-    namespace: dict[str, Any] = {"__name__": "plmodels_rendered"}
-    exec(compile(source, _SOURCE_NAME, "exec"), namespace)
-    return namespace.get("model")
+# A coefficient of the feature in its first index, the same as the penalty sees it, the response, or a root
+# mean square of the residuals.
+MEASURES = ("w", "scaled w", "y", "residuals")
+_READS_BOX = re.compile(r"\.(M|lower|upper|knot)\[")
+_REPLACED = re.compile(r"Implicitly replacing the Component attribute (\S+)")
 
 
 class Rendering:
-    """A stock or custom template, rendered for one recipe."""
+    """The stock templates and a user's files, rendered for one recipe. `recipe` also says what those bring."""
 
-    def __init__(self, recipe: Recipe, template: FilePath | None = None) -> None:
-        self.recipe, self.template = recipe, template
-        self.source = self._render()
-        if not recipe.indicators and re.search(r"\.used\b", self.source):
-            self.recipe = recipe._replace(indicators=True)
-            self.source = self._render()
-        with PYOMO, _blaming(template, self.source):
-            self.abstract = _abstract_model(self.source)
-        for name in self.measures if template else ():
-            if len(re.findall(rf"^model\.{name} *=", self.source, re.MULTILINE)) > 1:
-                message = f"The {recipe.formulation} model for this problem has a variable {name} of its own."
-                raise InputError(f"{message} Give the one in {template} another name.", "template")
-        if not isinstance(self.abstract, pyo.AbstractModel) or self.abstract.component("w") is None:
-            raise InputError(
-                f'The template {template} makes no model. Begin it with {{% extends "model.py.j2" %}}.',
-                "template",
+    def __init__(self, recipe: Recipe, blueprint: Blueprint | None = None) -> None:
+        self.blueprint = blueprint = blueprint or Blueprint()
+        self.mod = mod = AmplModel(blueprint.all_models)
+        self.source = jinja.Source("", ())
+        with self._blaming():
+            self.blocks = self._filled_blocks()
+        self._render(
+            recipe._replace(
+                indicators=recipe.indicators or mod.uses("used"),
+                translated=bool(mod.statements),
+                mod_loss=bool(mod.replacing("loss")),
+                mod_penalty=bool(mod.replacing("penalty")),
+                stock_penalty=blueprint.stock_penalty,
             )
+        )
+        found = self.recipe._replace(
+            indicators=self.recipe.indicators or bool(re.search(r"\.used\b", self.source.text)),
+            own_loss=self.recipe.mod_loss or "mean_loss" in self.own,
+            own_penalty=self.recipe.mod_penalty or "feature_penalty" in self.own,
+            terms=bool(mod.terms or self.own_components(pyo.Objective)),
+        )
+        if found != self.recipe:
+            self._render(found)
+        self._check_objective()
 
-    def _render(self) -> str:
+    def _filled_blocks(self) -> dict[str, str]:
+        """The place of each part of the model that a user's files state."""
+        stated = [{name: s.place for name in jinja.BLOCKS if (s := self.mod.replacing(name))}]
+        for path in self.blueprint.all_templates:
+            stated.append(jinja.filled_blocks(path))
+            if self.blueprint.stock_penalty:
+                stated[-1].pop("penalty", None)
+        blocks: dict[str, str] = {}
+        for name, place in (item for each in stated for item in each.items()):
+            if blocks.setdefault(name, place) != place:
+                raise InputError(
+                    f"{place}: The {name} part was already stated in {blocks[name]}.", "template"
+                )
+        return blocks
+
+    def _render(self, recipe: Recipe) -> None:
+        self.recipe = recipe
         self.measures: dict[str, str] = {}
-        with _blaming(self.template):
-            return _load(self.template).render(self.recipe._asdict(), measured_like=self._measured_like)
+        settings = {**recipe._asdict(), "measured_like": self._measured_like}
+        with self._blaming():
+            self.source = jinja.render(self.blueprint.all_templates, settings)
+            self.abstract, self.namespace, self.own = assembled(self.source)
 
     def _measured_like(self, measure: str, *variables: str) -> None:
         """A template says what its variables are measured in, so that they can be scaled."""
         self.measures |= dict.fromkeys(variables, choose("measure", measure, MEASURES))
 
+    def _check_objective(self) -> None:
+        for block, name in (("loss", "mean_loss"), ("penalty", "feature_penalty")):
+            if (
+                block in self.blocks
+                and not self.mod.replacing(block)
+                and self.abstract.component(name) is None
+            ):
+                raise InputError(f"{self.blocks[block]}: This block must define model.{name}.", "template")
+        if "loss" in self.own_components(pyo.Objective):
+            advice = "To replace the loss, define mean_loss in {% block loss %}; to add a term, choose another name."
+            raise InputError(f"{self.own['loss']}: {advice}", "template")
+        if "penalty" in self.blocks and self.blueprint.formulation and self.recipe.own_penalty:
+            message = (
+                f"This states the penalty, so the {self.blueprint.formulation} formulation does not apply."
+            )
+            raise InputError(f"{self.blocks['penalty']}: {message}", "formulation")
+
+    def own_components(self, *kinds: Any) -> dict[str, Any]:
+        """What a user's templates declare, by name."""
+        components = {name: self.abstract.component(name) for name in self.own}
+        return {name: each for name, each in components.items() if each.ctype in kinds}
+
+    def component_name(self, name: str) -> str:
+        """What a name from a .mod file is called in the Pyomo model, which may have one of its own."""
+        while hasattr(self.abstract, name) or name.startswith("mod_"):
+            name = f"my_{name}"
+            while name in self.mod.declared:
+                name = f"my_{name}"
+        return name
+
+    def own_names(self, instance: Any, kind: Any) -> dict[str, Any]:
+        """An instance's variables or constraints from a user's files, by the user's names."""
+        names = {name: name for name in self.own} | {
+            name: self.component_name(name) for name in self.mod.declared
+        }
+        components = {name: instance.component(inside) for name, inside in names.items()}
+        return {name: each for name, each in components.items() if each is not None and each.ctype is kind}
+
+    @property
+    def name(self) -> str:
+        """Of the formulation. One that a user stated goes by its file's name."""
+        if self.blueprint.restatement:
+            return self.blueprint.restatement.name
+        if place := self.blocks.get("penalty"):
+            return re.split(r"[/\\]", place.rpartition(", line ")[0])[-1]
+        return self.recipe.formulation
+
+    @property
+    def reads_box(self) -> bool:
+        """Whether the user's part needs a bound on the coefficients."""
+        lines = zip(self.source.text.split("\n"), self.source.places, strict=True)
+        own = (
+            line
+            for line, place in lines
+            if (place or self.recipe.own_penalty) and not line.startswith("model.w =")
+        )
+        return self.mod.uses("M") or any(map(_READS_BOX.search, own))
+
+    def _where(self, error: Exception) -> str:
+        """The last line of a user's templates that led to the error."""
+        if isinstance(error, jinja2.TemplateSyntaxError):
+            return f"{error.filename}, line {error.lineno}"
+        frames = [(frame.filename, frame.lineno) for frame in traceback.extract_tb(error.__traceback__)]
+        frames += [(error.filename or "", error.lineno)] if isinstance(error, SyntaxError) else []
+        for filename, line in reversed(frames):
+            if filename == SOURCE_NAME and line and (place := self.source.place(line)):
+                return f"{place}, at `{self.source.text.split(chr(10))[line - 1].strip()}`"
+            if filename in map(str, self.blueprint.all_templates):
+                return f"{filename}, line {line}"
+        return str(self.blueprint.all_templates[-1])
+
+    @contextmanager
+    def _blaming(self) -> Iterator[None]:
+        """Turn whatever a user's template raises into one message, and keep Pyomo's own log of it quiet."""
+        if not self.blueprint.all_templates:
+            with PYOMO:
+                yield
+            return
+        log = StringIO()
+        try:
+            with PYOMO, LoggingIntercept(log, "pyomo"):
+                yield
+        except (PlmodelsError, MemoryError):
+            raise
+        except Exception as error:
+            cause = f"{type(error).__name__}: {' '.join(str(error).split())}"
+            place = self._where(error)
+            if failed := re.search(r"Constructing component '(\w+)'", log.getvalue()):
+                place = place if ", line " in place else self.own.get(failed[1], place)
+            raise InputError(f"{place}: {cause}", "template") from error
+        if replaced := _REPLACED.search(
+            log.getvalue()
+        ):  # within one statement, or while the instance was built
+            assembled.cache_clear()
+            raise InputError(
+                f"{self.blueprint.all_templates[-1]}: {replaced[1]} is declared twice.", "template"
+            )
+
     def instance(self, data: dict[str, Any]) -> Any:
-        with PYOMO, _blaming(self.template, self.source):
+        with self._blaming():
             return self.abstract.create_instance({None: data}, name="plmodels")

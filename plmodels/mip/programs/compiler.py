@@ -1,6 +1,6 @@
 """A Pyomo instance to a `Program`."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyomo.environ as pyo
@@ -55,18 +55,41 @@ def _limits(pairs: list[tuple[Any, Any]]) -> tuple[np.ndarray, np.ndarray]:
     return lower, upper
 
 
-def compile_instance(instance: Any) -> tuple[Program, list[Any]]:
-    """The program, and the Pyomo variable behind each of its columns."""
+class Form(NamedTuple):
+    """constant + linear·x + squares·x²"""
+
+    constant: float
+    linear: np.ndarray
+    squares: np.ndarray
+
+    def at(self, x: np.ndarray) -> float:
+        return float(self.constant + self.linear @ x + self.squares @ x**2)
+
+
+def compile_form(expression: Any, owner: Any, variables: list[Any]) -> Form:
+    table = _Table(variables)
+    constant = table.add(expression, owner, may_curve=True)
+    return Form(constant, *(matrix.toarray()[0] for matrix in table.matrices()))
+
+
+class Compiled(NamedTuple):
+    program: Program
+    variables: list[Any]  # Pyomo's, for each column
+    constraints: list[Any]  # and for each row
+
+
+def compile_instance(instance: Any) -> Compiled:
     variables = list(instance.component_data_objects(pyo.Var))
     objectives = list(instance.component_data_objects(pyo.Objective, active=True))
     if len(objectives) != 1 or next(instance.component_data_objects(pyo.SOSConstraint, active=True), None):
         raise InputError("A model needs exactly one objective, and no SOS constraints.", "template")
-    top = _Table(variables)
-    offset = top.add(objectives[0].expr * int(objectives[0].sense), objectives[0], may_curve=True)
-    cost, squares = (matrix.toarray()[0] for matrix in top.matrices())
+    offset, cost, squares = compile_form(
+        objectives[0].expr * int(objectives[0].sense), objectives[0], variables
+    )
 
     table, limits, constants = _Table(variables), [], []
-    for constraint in instance.component_data_objects(pyo.Constraint, active=True):
+    constraints = list(instance.component_data_objects(pyo.Constraint, active=True))
+    for constraint in constraints:
         low, body, high = constraint.to_bounded_expression(evaluate_bounds=True)
         constants.append(table.add(body, constraint, may_curve=low is None))
         limits.append((low, high))
@@ -75,4 +98,4 @@ def compile_instance(instance: Any) -> tuple[Program, list[Any]]:
     lower, upper = _limits([(v.value, v.value) if v.fixed else v.bounds for v in variables])
     integer = np.array([variable.is_integer() for variable in variables], dtype=bool)
     program = Program(offset, cost, squares, rows, row_squares, row_lower, row_upper, lower, upper, integer)
-    return program, variables
+    return Compiled(program, variables, constraints)

@@ -1,5 +1,6 @@
 """A model as arrays: the one form that every solver is handed."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -10,6 +11,21 @@ from scipy import sparse
 from plmodels.aliases import Floats
 
 Indices = NDArray[np.intp]
+
+
+def row_entries(rows: sparse.csr_array, row: int) -> tuple[list[int], list[float]]:
+    span = slice(*rows.indptr[row : row + 2])
+    return rows.indices[span].tolist(), rows.data[span].tolist()
+
+
+def largest_terms(rows: sparse.csr_array, size: Floats) -> Floats:
+    """The largest |entry| × its column's size, in each row."""
+    largest, filled = np.zeros(rows.shape[0]), np.diff(rows.indptr) > 0
+    if filled.any():
+        largest[filled] = np.maximum.reduceat(
+            np.abs(rows.data) * size[rows.indices], rows.indptr[:-1][filled]
+        )
+    return largest
 
 
 @dataclass(frozen=True)
@@ -34,6 +50,17 @@ class Program:
     @property
     def linear(self) -> bool:
         return not self.squares.any() and not self.row_squares.nnz
+
+    @property
+    def curved_rows(self) -> Indices:
+        return np.diff(self.row_squares.indptr).nonzero()[0]
+
+    def sides(self) -> Iterator[tuple[str, Indices, Floats]]:
+        """The linear rows as (sense, rows, limits), for solvers that give a row one limit."""
+        flat, equal = np.diff(self.row_squares.indptr) == 0, self.row_lower == self.row_upper
+        for sense, limits in (("=", self.row_upper), ("<", self.row_upper), (">", self.row_lower)):
+            if len(rows := (flat & (equal == (sense == "=")) & np.isfinite(limits)).nonzero()[0]):
+                yield sense, rows, limits[rows]
 
     def value(self, x: Floats) -> float:
         return float(self.offset + self.cost @ x + self.squares @ x**2)
@@ -60,20 +87,33 @@ class Program:
         values = np.round(x[columns])
         return self.limited(columns, values, values).relaxed()
 
-    def rescaled(self, unit: Floats, objective_unit: float) -> Self:
-        """The program in variables x / unit, each row divided by its largest continuous coefficient.
+    def only(self, rows: NDArray[np.bool_]) -> Self:
+        """The same program with just these rows."""
+        parts = ("rows", "row_squares", "row_lower", "row_upper")
+        return replace(self, **{name: getattr(self, name)[rows] for name in parts})
 
-        Solvers' tolerances are absolute, so this is what makes them mean the same for any data. Integer
-        columns do not count: a big M there would loosen the whole row.
+    def aimless(self) -> Self:
+        """The question whether the program has any solution."""
+        return replace(self, offset=0.0, cost=0.0 * self.cost, squares=0.0 * self.cost)
+
+    def row_units(self, unit: Floats) -> Floats:
+        """Each row's largest continuous coefficient, in variables x / unit.
+
+        Integer columns do not count: a big M there would loosen the whole row.
+        """
+        largest = np.zeros(self.rows.shape[0])
+        for part, size in ((self.rows, unit * ~self.integer), (self.row_squares, unit**2), (self.rows, unit)):
+            largest = np.where(largest > 0, largest, largest_terms(part, size))
+        return np.where(largest > 0, largest, 1.0)
+
+    def rescaled(self, unit: Floats, objective_unit: float, row_unit: Floats | None = None) -> Self:
+        """The program in variables x / unit, each row divided by `row_unit`, or else by its `row_units`.
+
+        Solvers' tolerances are absolute, so this is what makes them mean the same for any data.
         """
         rows = self.rows @ sparse.diags_array(unit)
         row_squares = self.row_squares @ sparse.diags_array(unit**2)
-        largest = np.zeros(rows.shape[0])
-        for part in (rows @ sparse.diags_array(~self.integer * 1.0), row_squares, rows):
-            cells, widest = part.tocoo(), np.zeros_like(largest)
-            np.maximum.at(widest, cells.row, np.abs(cells.data))
-            largest = np.where(largest > 0, largest, widest)
-        largest[largest == 0] = 1.0
+        largest = self.row_units(unit) if row_unit is None else row_unit
         shrink = sparse.diags_array(1 / largest, shape=(len(largest),) * 2)
         return type(self)(
             self.offset / objective_unit,

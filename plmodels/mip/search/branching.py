@@ -23,7 +23,8 @@ from plmodels.mip.programs import convex
 from plmodels.mip.programs.model import Model
 from plmodels.mip.programs.outer import Tangents
 from plmodels.mip.programs.program import Program
-from plmodels.solution import Stop
+from plmodels.mip.search.completion import FEASIBILITY
+from plmodels.solution import Stop, relative_gap
 
 # Seconds allowed, past the time limit, for turning a solver's last answer into a clean solution.
 _GRACE = 2.0
@@ -35,17 +36,16 @@ _SAME_VALUE = 1e-10
 class Tally:
     """What a solve has shown so far. It outlives each search, and a Ctrl-C."""
 
-    def __init__(self, incumbent: Incumbent, control: Control) -> None:
+    def __init__(self, incumbent: Incumbent, control: Control, floor: float) -> None:
         self.incumbent, self.control = incumbent, control
-        self.bound = 0.0
+        self.bound = self.floor = floor  # the bound that needs no proof
         self.nodes = 0
         self.trusted = True  # whether the solver can resolve the data, so that its bounds may be shown
 
-    def report(self, objective: float = math.inf, bound: float = 0.0, nodes: int = 0) -> None:
+    def report(self, objective: float = math.inf, bound: float = -math.inf, nodes: int = 0) -> None:
         objective = min(objective, self.incumbent.value)
-        self.control.report(
-            objective, min(max(bound, self.bound), objective) * self.trusted, self.nodes + nodes
-        )
+        bound = min(max(bound, self.bound), objective) if self.trusted else self.floor
+        self.control.report(objective, bound, self.nodes + nodes)
 
 
 class _Node(NamedTuple):
@@ -60,8 +60,10 @@ class Search:
     def __init__(self, model: Model, backend: Backend, tally: Tally, gap: float) -> None:
         self._model, self._backend, self._tally, self._gap = model, backend, tally, gap
         self._tangents = Tangents(model.program)
+        blueprint = model.rendering.blueprint  # what a restatement makes of a point is not taken on trust
+        self._reports = blueprint.custom and not blueprint.restatement
         self._serial = itertools.count()
-        self._open = [_Node(0.0, next(self._serial), model.program)]
+        self._open = [_Node(tally.floor, next(self._serial), model.program)]
         self._closed = math.inf  # the least bound of a finished node
         self._best: Floats | None = None
         self._value = math.inf
@@ -108,14 +110,15 @@ class Search:
         self._tangents.surround(
             clean, self._tolerance(value), bool(self._model.problem.penalty_function.curved)
         )
-        if self._model.program.violations(clean).max(initial=0.0) > 1e-7:
+        if self._model.program.violations(clean).max(initial=0.0) > FEASIBILITY:
             return
-        if self._tally.incumbent.offer(self._model.point(clean)) < math.inf and value < self._value:
+        own = self._model.own_terms(clean) if self._reports else None
+        if self._tally.incumbent.offer(self._model.point(clean), own) < math.inf and value < self._value:
             self._best, self._value = clean, value
 
-    def _seed(self) -> None:
-        """Start from the incumbent's integers; with no integers, from the convex optimum."""
-        program, point = self._model.program, self._tally.incumbent.point
+    def _seed(self, point: Point | None) -> None:
+        """Start from a point's integers; with no integers, from the convex optimum."""
+        program = self._model.program
         if not program.integer.any():
             if not program.linear:
                 self._polish(np.zeros(len(program.cost)))
@@ -128,7 +131,7 @@ class Search:
                     raise KeyboardInterrupt
                 if answer.x is not None:
                     self._polish(answer.x[: len(program.cost)])
-        self._tangents.spread(min(self._value, self._model.problem.loss_scale / self._model.objective_unit))
+        self._tangents.spread(min(self._value, self._model.natural / self._model.objective_unit))
 
     def _lowest(self, current: float) -> float:
         return min(current, self._closed, *(node.bound for node in self._open)) * self._model.objective_unit
@@ -141,25 +144,26 @@ class Search:
             and (np.clip(start, program.lower, program.upper) != start)[program.integer].any()
         ):
             start = None
-        master = self._tangents.linearised(program)
+        master, lifted, control = program, start, self._tally.control
+        if not self._backend.takes_squares:
+            master, lifted = (
+                self._tangents.linearised(program),
+                None if start is None else self._tangents.lift(start),
+            )
 
         def watch(bound: float, nodes: int) -> None:
             self._tally.report(bound=self._lowest(max(bound, floor)), nodes=nodes)
 
-        task = Task(
-            self._gap / 4,
-            self._tally.control.remaining,
-            None if start is None else self._tangents.lift(start),
-            watch,
-        )
+        wishes = (control.solver_options, control.log, control.threads)
+        task = Task(self._gap / 4, control.remaining, lifted, watch, False, *wishes)
         ceiling = math.inf if start is None else self._value + max(self._gap, 1e-7) * abs(self._value) + 1e-9
         try:
-            answer = self._backend(master, task)
+            answer = self._backend.solve(master, task)
             if answer.bound <= ceiling:
                 return answer
         except SolverError:
             pass
-        return self._backend(master, task._replace(seconds=self._tally.control.remaining, careful=True))
+        return self._backend.solve(master, task._replace(seconds=control.remaining, careful=True))
 
     def _branch(self, program: Program, x: Floats, bound: float) -> bool:
         """Split on the integer whose rounding breaks the constraints most. False if none does."""
@@ -177,7 +181,10 @@ class Search:
 
     def _proved(self, bound: float) -> bool:
         value = min(self._value, self._tally.incumbent.value / self._model.objective_unit)
-        return bound == math.inf or bound >= value * (1 - 0.75 * self._gap)
+        if bound == math.inf or value == math.inf:
+            return bound == math.inf
+        unit = self._model.objective_unit
+        return relative_gap(value * unit, bound * unit, self._tally.incumbent.own) <= 0.75 * self._gap
 
     def _step(self) -> Stop:
         """Solve the open node with the least bound once more."""
@@ -191,19 +198,24 @@ class Search:
         self._tally.bound = max(self._tally.bound, self._lowest(bound))
         if answer.x is not None:
             x = answer.x[: len(node.program.cost)]
-            understated = self._tangents.cut(x, self._tolerance(bound))
+            understated = not self._backend.takes_squares and self._tangents.cut(x, self._tolerance(bound))
             self._polish(x)
             if answer.stop == "finished" and not self._proved(bound):
                 if understated:
                     heapq.heappush(self._open, node._replace(bound=bound))
                     return "finished"
-                if self._branch(node.program, x, bound):
+                if (
+                    self._tally.control.solver_options
+                    and relative_gap(node.program.value(x), answer.bound) > self._gap
+                ):
+                    answer = answer._replace(stop="time_limit")  # the user's own gap has ended the search
+                elif self._branch(node.program, x, bound):
                     return "finished"
         self._closed = min(self._closed, bound)
         return answer.stop
 
-    def run(self) -> Stop:
-        self._seed()
+    def run(self, start: Point | None) -> Stop:
+        self._seed(start)
         while self._open:
             if self._tally.control.remaining <= 0:
                 return "time_limit"

@@ -8,25 +8,30 @@ from functools import cached_property
 import numpy as np
 
 from plmodels import shape
-from plmodels.aliases import FilePath
 from plmodels.control import Control
 from plmodels.errors import NumericalError, listing
 from plmodels.losses import Kind
 from plmodels.mip import backends
+from plmodels.mip.backends.base import refuse_unsafe
 from plmodels.mip.bounds.box import Box, coefficient_units, column_moments
 from plmodels.mip.bounds.heuristic import Heuristic
 from plmodels.mip.bounds.incumbent import Incumbent, Point
-from plmodels.mip.bounds.relaxation import Relaxation
+from plmodels.mip.bounds.relaxation import Relaxation, relaxation_of
 from plmodels.mip.bounds.tightening import Tightener
+from plmodels.mip.language.blueprint import Blueprint
+from plmodels.mip.language.custom import with_sections
+from plmodels.mip.language.data import needs_centring
 from plmodels.mip.language.mesh import Mesh
 from plmodels.mip.language.recipe import CONVEX, recipe_for
 from plmodels.mip.language.render import Rendering
-from plmodels.mip.programs.model import Model
+from plmodels.mip.programs.model import Model, tidied
+from plmodels.mip.search import diagnosis
 from plmodels.mip.search.branching import Search, Tally
+from plmodels.mip.search.completion import whole_solution
 from plmodels.mip.search.resolution import unresolved
 from plmodels.mip.search.vetting import vetted, withdrawn
-from plmodels.problem import Problem
-from plmodels.solution import SMALLEST_GAP, Candidate, Stop, relative_gap, to_user_units
+from plmodels.problem import OwnTerms, Problem
+from plmodels.solution import SMALLEST_GAP, Candidate, Stop, relative_gap, to_user_units, vanishes
 
 # Where no bound can be derived, this many times a coefficient's natural size is assumed.
 ASSUMED_REACH = 1e3
@@ -38,43 +43,90 @@ _ROUGH_GAP = 0.05
 # The shares of the remaining time that the first incumbent, and then the bounds, may take.
 _HEURISTIC_SHARE = 0.2
 _TIGHTENING_SHARE = 0.3
+_GRACE = 2.0  # seconds past the time limit, for checking a point against a user's model
+_FARTHEST = 1e5  # that a variable may lie from 0, in its own units
+
+
+def rendered(problem: Problem, blueprint: Blueprint, exported: bool = False) -> Rendering:
+    """A template, or the reader of a file, may expect b to be a variable, so there it stays one if it can."""
+    centred = needs_centring(problem) if exported or blueprint.all_templates else problem.intercept
+    return Rendering(recipe_for(problem, blueprint.formulation)._replace(centred=centred), blueprint)
 
 
 class Driver:
+    """`rendering` is the model that is solved. Under a restatement, `stated` is the problem without it, which
+    supplies the bounds and values every point."""
+
     def __init__(
-        self,
-        problem: Problem,
-        solver: str,
-        formulation: str | None,
-        template: FilePath | None,
-        control: Control,
+        self, problem: Problem, solver: str, blueprint: Blueprint, control: Control, exported: bool = False
     ) -> None:
-        self.problem, self.control = problem, control
-        self.rendering = Rendering(recipe_for(problem, formulation), template)
+        self.rendering = rendered(problem, blueprint, exported)
+        self.stated = (
+            rendered(problem, blueprint.stating(None), exported) if blueprint.restatement else self.rendering
+        )
+        self.problem = problem = with_sections(problem, self.rendering)
+        self.control = control
         self.solver, self._backend = backends.pick(solver)
-        self.incumbent = Incumbent(problem, template is None)
-        self._tally = Tally(self.incumbent, control)
+        refuse_unsafe(control.solver_options)
+        recipe = self.stated.recipe
+        self._stock, self._own_objective = not blueprint.custom, recipe.changes_objective
+        self._start_afresh()
         self._gap = max(control.gap, SMALLEST_GAP)
-        self.mesh = Mesh(problem)
+        self.mesh = Mesh(problem, recipe)
         self.box = Box(*problem.box)
         self.model: Model | None = None
-        recipe = self.rendering.recipe
         # The features whose bounds the model multiplies a binary by, and those where the bound is a guess.
-        self.bounded = (shape.penalised(problem) & (recipe.formulation != CONVEX)) | recipe.indicators
+        self.bounded = shape.penalised(problem) & (recipe.formulation != CONVEX and not recipe.own_penalty)
+        self.bounded |= self.rendering.recipe.indicators or self.rendering.reads_box
         self.assumed = np.zeros_like(self.bounded)
         self._assumed_reach = ASSUMED_REACH * coefficient_units(problem)
-        self._stock = template is None
+        self._checker: Model | None = None
+        self._first_guess: float | None = None
         if self._stock:
             self.incumbent.offer_constants()
 
+    def new_incumbent(self) -> Incumbent:
+        return Incumbent(self.problem, None if self._stock else self.complete, self._own_objective)
+
+    def _start_afresh(self) -> None:
+        self.incumbent = self.new_incumbent()
+        self._tally = Tally(self.incumbent, self.control, -math.inf if self._own_objective else 0.0)
+
     @property
-    def _expected(self) -> float:
-        scale = self.problem.loss_scale
-        return max(self.incumbent.value, 1e-8 * scale) if self.incumbent.point is not None else scale
+    def expected(self) -> float | None:
+        """The size of the optimal value, as far as it is known."""
+        value, own = self.incumbent.value, self.incumbent.own
+        if self.incumbent.point is None or vanishes(value, own):
+            return None
+        return abs(value) if self._own_objective else max(value, 1e-8 * self.problem.loss_scale)
 
     @cached_property
-    def _relaxation(self) -> Relaxation:
-        return Relaxation(self.problem, self.mesh, self._expected)
+    def _relaxation(self) -> Relaxation | None:
+        return relaxation_of(self.problem, self.stated, self.mesh, self.expected)
+
+    def prepare(self) -> None:
+        """Do the work that later drivers of this problem find done, and meet any fault in a user's files."""
+        self.bound_cheaply()
+        Model(self.problem, self.rendering, self.box, self.mesh, None)
+        unresolved(self.problem, self.incumbent.value)
+        if self.bounded.any():
+            self._relaxation  # noqa: B018  (cached)
+
+    def checker(self, point: Point) -> Model:
+        """The stated model, in a box that holds the point."""
+        box = self._checker and self._checker.box
+        if box is None or (np.clip(point.w, *box) != point.w).any():
+            reach = np.where(self.bounded, np.maximum(10 * point.size, self._assumed_reach), np.inf)
+            self._checker = Model(
+                self.problem, self.stated, Box(*self.problem.box).within(reach), self.mesh, None
+            )
+        assert self._checker
+        return self._checker
+
+    def complete(self, point: Point) -> OwnTerms | None:
+        model = self.checker(point)
+        x = whole_solution(model.holding(point, intercept=True), self.control.remaining + _GRACE)
+        return None if x is None else model.own_terms(x)
 
     def _allowance(self, share: float) -> Callable[[], float]:
         """A countdown over a share of the remaining time, which reports progress as it is consulted."""
@@ -86,17 +138,34 @@ class Driver:
 
         return seconds
 
-    def _heuristic(self) -> Heuristic:
-        return Heuristic(self.problem, self._relaxation, self.incumbent, self._allowance(_HEURISTIC_SHARE))
+    def _heuristic(self) -> Heuristic | None:
+        relaxation, seconds = self._relaxation, self._allowance(_HEURISTIC_SHARE)
+        return relaxation and Heuristic(self.problem, relaxation, self.incumbent, seconds)
 
-    def _search(self, tally: Tally, gap: float) -> tuple[Stop, Point | None]:
-        self.model = Model(self.problem, self.rendering, self.box, self.mesh, self._expected)
+    def _search(
+        self, rendering: Rendering, tally: Tally, gap: float, start: Point | None
+    ) -> tuple[Stop, Point | None]:
+        self.model = Model(self.problem, rendering, self.box, self.mesh, self.expected or self._first_guess)
+        if rendering is self.stated:
+            self._checker = self.model
+        if rendering.recipe.changes_objective:
+            diagnosis.refuse_unbounded(self.model, self.control.remaining)
         search = Search(self.model, self._backend, tally, gap)
-        return search.run(), search.best
+        return search.run(start), search.best
+
+    @cached_property
+    def _floor(self) -> float:
+        """The least that the objective can be before the stock penalty and the ridge."""
+        if not self._own_objective:
+            return 0.0
+        return self._relaxation.floor(self.control.remaining) if self._relaxation else -math.inf
 
     def _affordable(self) -> Box:
         """The user's box, less what the penalty alone rules out."""
-        reach = shape.affordable(self.problem, self.incumbent.value * (1 + 1e-6))
+        spare = self.incumbent.value + 1e-6 * abs(self.incumbent.value)
+        if self.stated.recipe.own_penalty:
+            return Box(*self.problem.box)
+        reach = shape.affordable(self.problem, spare - self._floor if spare < math.inf else spare)
         if self._stock and self.problem.intercept:  # the intercept does a constant column's work for nothing
             lower, upper = self.problem.box
             reach[(column_moments(self.problem)[1] == 0) & (lower <= 0) & (upper >= 0)] = 0.0
@@ -114,17 +183,22 @@ class Driver:
         self.box = self._assume_the_rest(self._affordable())
 
     def find_incumbent(self) -> Stop:
-        """Local search where it knows all the rules; otherwise a rough solve of the model itself."""
-        if self._stock and self.problem.budget is None:
-            self._heuristic().search()
-            if self.incumbent.point is not None:
-                return "finished"
+        """Local search and, if that finds nothing that obeys every rule, a rough solve of the model itself."""
+        if self.problem.budget is None and (heuristic := self._heuristic()):
+            heuristic.search()
+        if self.incumbent.point is not None and self.problem.budget is None:
+            return "finished"
         for _ in range(2):
-            self.bound_cheaply()
-            rough = Tally(self.incumbent, self.control)
-            stop, _ = self._search(rough, max(self._gap, _ROUGH_GAP))
+            self.bound_tightly() if self.incumbent.point is None and not self._stock else self.bound_cheaply()
+            rough = Tally(self.incumbent, self.control, self._tally.floor)
+            stop, _ = self._search(self.stated, rough, max(self._gap, _ROUGH_GAP), self.incumbent.point)
             self._tally.nodes += rough.nodes
             if stop != "infeasible" or not self.assumed.any():
+                break
+            if self._relaxation and diagnosis.shown_infeasible(
+                self._relaxation.whole, self.control.remaining
+            ):
+                self.assumed[:] = False
                 break
             self._assumed_reach = self._assumed_reach * ASSUMED_REACH
         if stop != "finished" and not self.assumed.any():
@@ -133,10 +207,10 @@ class Driver:
 
     def bound_tightly(self) -> None:
         self.bound_cheaply()
-        if self.incumbent.point is None:
+        if (self.incumbent.point is None and self._stock) or self._relaxation is None:
             return
         box, features = self._affordable(), self.bounded
-        if self.rendering.recipe.formulation in _PUBLISHED and self.problem.big_m is not None:
+        if self.rendering.name in _PUBLISHED and self.problem.big_m is not None:
             as_given = self.problem.big_m <= _SAFE_REACH * coefficient_units(self.problem)
             box, features = Box(*np.where(as_given, self.problem.box, box)), features & ~as_given
         if features.any():
@@ -160,22 +234,37 @@ class Driver:
         return not small_tree or bool((self.bounded & wide).any())
 
     def _refine(self, *points: Point | None) -> bool:
-        tolerance = self._gap / 8 * self._expected
+        tolerance = self._gap / 8 * (self.expected or self.problem.loss_scale)
         return sum(self.mesh.refine(point, tolerance) for point in points if point is not None) > 0
 
     def _prove(self) -> Stop:
         """Solve the model, again after each refinement of its mesh or its scaling, until the gap closes."""
-        self._refine(self.incumbent.point)
+        start = self.incumbent.point
+        self._refine(start)
+        if self.rendering is not self.stated:  # a restatement answers with a solution of its own
+            self._first_guess, trusted = self.expected, self._tally.trusted
+            self._start_afresh()
+            self._tally.trusted = trusted
         while True:
-            expected = self._expected
-            stop, best = self._search(self._tally, self._gap / (1 if self.mesh.exact else 2))
-            if stop != "finished" or best is None:
+            stop, best = self._search(
+                self.rendering, self._tally, self._gap / (1 if self.mesh.exact else 2), start
+            )
+            start = self.incumbent.point
+            if stop != "finished" or best is None or self.model is None:
                 return stop
-            if relative_gap(self.incumbent.value, self._tally.bound) <= self._gap:
+            if relative_gap(self.incumbent.value, self._tally.bound, self.incumbent.own) <= self._gap:
                 return stop
-            if self._stock and self.problem.penalty_function.curved:
-                self._heuristic().descend(best)
-            if not self._refine(best, self.incumbent.point) and self._expected > expected / 10:
+            if (
+                self._stock
+                and self.rendering is self.stated
+                and self.problem.penalty_function.curved
+                and (heuristic := self._heuristic())
+            ):
+                heuristic.descend(best)
+            rescale = self.expected is not None and self.expected <= self.model.expected / 10
+            if not self._refine(best, self.incumbent.point) and not (
+                rescale and self.model.expected > 1e-8 * self.model.natural
+            ):
                 return stop
 
     def _presses_on_assumption(self) -> bool:
@@ -191,7 +280,7 @@ class Driver:
                 self.bound_tightly()
         stop = self._prove()
         if stop == "finished" and self._presses_on_assumption():
-            self._tally.bound = 0.0
+            self._tally.bound = self._tally.floor
             self.bound_tightly()  # it assumes at least ten times the incumbent
             stop = self._prove()
         return stop
@@ -205,32 +294,69 @@ class Driver:
             f"(|w| ≤ {self._assumed_reach[self.assumed].min():.3g} or more). Give M to set your own.",
         )
 
-    def _answer(self, stop: Stop) -> Candidate:
-        point, route = (
-            self.incumbent.point,
-            (self.solver, self.rendering.recipe.formulation, self._tally.nodes),
-        )
-        coef, intercept = (None, math.nan) if point is None else to_user_units(self.problem, *point)
+    def answer(self, stop: Stop) -> Candidate:
+        problem, point, notes = self.problem, self.incumbent.point, self.assumption()
+        coef, intercept = (None, math.nan) if point is None else to_user_units(problem, *point)
+        conflict: tuple[str, ...] = ()
+        if coef is not None and not self._stock:  # a user's model may ask for whole numbers
+            coef = tidied(coef, 0.0 * coef)
+            intercept = tidied(np.asarray(intercept), np.abs(coef) @ problem.column_sizes)[()]
+        elif stop == "infeasible" and self.model is not None and self.model.own_rows:
+            conflict, note = diagnosis.conflict(
+                self.model, self.model.program, self.control.remaining + _GRACE
+            )
+            notes = (note, *notes)
+        route = (self.solver, self.rendering.name, self._tally.nodes)
         return Candidate(
-            coef, intercept, self._tally.bound, stop, *route, bool(self.assumed.any()), self.assumption()
+            coef,
+            intercept,
+            self._tally.bound,
+            stop,
+            *route,
+            bool(self.assumed.any()),
+            notes,
+            (),
+            self.incumbent.own,
+            conflict,
         )
+
+    def _rechecked(self) -> str | None:
+        """Hold the answer's w and b in a user's model, and solve the rest afresh. Returns any reason for doubt."""
+        if self._stock or (point := self.incumbent.point) is None:
+            return None
+        model = self.checker(point)
+        x = whole_solution(model.holding(point, intercept=True), self.control.remaining + _GRACE)
+        if x is None:
+            return "with w and b held, no solution of the rest of your model was found"
+        self.incumbent.offer(point, model.own_terms(x))
+        columns = [
+            model.w_columns.ravel(),
+            *(model.columns(each.local_name) for each in model.own_variables.values()),
+        ]
+        if (farthest := np.abs(x * ~model.program.integer)[np.concatenate(columns)].max()) > _FARTHEST:
+            return f"your model drives a variable to {farthest:.2g} times the size that fits the data"
+        return None
 
     def solve(self, start: Candidate | None = None) -> Candidate:
         problem, sample = self.problem, self.problem.sample
-        if self._stock and start is not None and start.coef is not None:
-            self.incumbent.offer(
-                Point(start.coef * sample.scale, start.intercept + start.coef @ sample.center)
-            )
         if (self.box.lower > self.box.upper).any():
-            return self._answer("infeasible")
-        self._tally.trusted = not unresolved(problem, self.incumbent.value)
+            return self.answer("infeasible")
+        doubt = None
         try:
+            if start is not None and start.coef is not None:
+                self.incumbent.offer(
+                    Point(start.coef * sample.scale, start.intercept + start.coef @ sample.center)
+                )
+            self._tally.trusted = not unresolved(problem, self.incumbent.value, self.incumbent.own)
             stop = self._run()
+            doubt = None if stop == "interrupted" else self._rechecked()
         except KeyboardInterrupt:
             stop = "interrupted"
         except NumericalError as error:
             if self.incumbent.point is None:
                 raise
-            return withdrawn(self._answer("finished"), str(error).rstrip("."))
+            stop, doubt = "finished", str(error).rstrip(".")
+        if doubt:
+            return withdrawn(self.answer(stop), doubt)
         reach = np.where(self.assumed, 0.0, self.box.reach) if self._stock else 0.0
-        return vetted(problem, self._answer(stop), self.control, reach)
+        return vetted(problem, self.answer(stop), self.control, reach)

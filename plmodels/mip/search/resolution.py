@@ -16,7 +16,8 @@ from plmodels.aliases import Floats
 from plmodels.conditioning import outlying_cell
 from plmodels.errors import listing
 from plmodels.mip.bounds.box import coefficient_units
-from plmodels.problem import Problem
+from plmodels.problem import OwnTerms, Problem
+from plmodels.solution import vanishes
 
 _FINEST_PATTERN = 1e-5  # in a column, or in a combination of columns, over their size
 _WIDEST_WEIGHTS = 1e5
@@ -121,8 +122,13 @@ def loose_features(problem: Problem, objective: float, reach: Floats | float = n
     return (np.minimum(known, reach) > _SAFE_COEFFICIENT * coefficient_units(problem)).nonzero()[0]
 
 
-def unresolved(problem: Problem, objective: float) -> str | None:
+def unresolved(problem: Problem, objective: float, own: OwnTerms | None = None) -> str | None:
     """What outside solvers cannot resolve here, if anything. `objective` is that of some feasible point."""
+    if own and own.changes_objective:
+        share = abs(objective) / own.natural
+        if share < _SMALLEST_OBJECTIVE**problem.loss_function.degree and not vanishes(objective, own):
+            return f"the objective is only {share:.1g} of the size of its terms"
+        objective = np.inf  # it says nothing of what the penalty can afford
     loose = loose_features(problem, objective)
     if (key := f"unresolved {loose.tobytes().hex()}") not in problem.memo:
         problem.memo[key] = (

@@ -15,7 +15,9 @@ _GRACE = 1.0  # seconds past the time limit, for the exact refit
 
 def withdrawn(candidate: Candidate, reason: str) -> Candidate:
     caveat = f"No bound from {candidate.solver} can be trusted: {reason[0].lower()}{reason[1:]}."
-    return candidate._replace(bound=0.0, assumed_m=False, notes=(), caveats=(caveat,))
+    return candidate._replace(
+        bound=min(candidate.floor, candidate.bound), assumed_m=False, notes=(), caveats=(caveat,)
+    )
 
 
 def _refitted(problem: Problem, candidate: Candidate, fit: Fit, control: Control) -> Candidate:
@@ -43,14 +45,16 @@ def vetted(problem: Problem, candidate: Candidate, control: Control, reach: Floa
         if reason and candidate.stop == "infeasible":
             raise SolverError(f"{candidate.solver} finds no solution, but cannot be trusted: {reason}.")
         return withdrawn(candidate, reason) if reason else candidate
-    fit = fit_of(problem, candidate.coef, candidate.intercept)
-    if fit.objective == 0:  # nothing scores below zero
+    own = candidate.own
+    fit = fit_of(problem, candidate.coef, candidate.intercept, own)
+    if fit.objective == candidate.floor:  # nothing scores below it
         return candidate._replace(bound=0.0, assumed_m=False, notes=())
-    if reason := unresolved(problem, fit.objective):
+    if reason := unresolved(problem, fit.objective, own):
         return withdrawn(candidate, reason)
-    bound = min(float(candidate.bound), fit.objective) * (1 - _TOLERANCES_SHARE * min(gap, 1e-6))
-    overshot = relative_gap(fit.objective, candidate.bound) < -gap
-    if overshot or (candidate.stop == "finished" and relative_gap(fit.objective, bound) > gap):
+    bound = min(float(candidate.bound), fit.objective)
+    bound -= abs(bound) * _TOLERANCES_SHARE * min(gap, 1e-6)
+    overshot = relative_gap(fit.objective, candidate.bound, own) < -gap
+    if overshot or (candidate.stop == "finished" and relative_gap(fit.objective, bound, own) > gap):
         return withdrawn(candidate, "its bound and its best solution do not meet")
     candidate = candidate._replace(bound=bound)
     if candidate.stop == "finished" and len(loose_features(problem, fit.objective, reach)):

@@ -1,95 +1,68 @@
-"""LP, MPS, NL and Python files. Pyomo writes the first three; the changes here suit them to more readers."""
+"""A model as a file, in the format that its suffix names, with notes for its reader."""
 
-from collections.abc import Callable
+import textwrap
+from collections.abc import Iterable
 from pathlib import Path
-from typing import Any
 
-from pyomo.opt import WriterFactory
-from pyomo.repn.plugins.lp_writer import LPWriter
+import pyomo.environ as pyo
 from pyomo.repn.plugins.nl_writer import NLWriter
 
 from plmodels.aliases import FilePath
 from plmodels.errors import InputError, listing
 from plmodels.formats.atomic import replacing
-from plmodels.losses import Kind
-from plmodels.mip.language.data import class_names
+from plmodels.mip.language.blueprint import Blueprint
 from plmodels.mip.language.render import PYOMO
-from plmodels.mip.writers.names import Labeler, safe_names
-from plmodels.mip.writers.standalone import StandAlone, stand_alone
+from plmodels.mip.programs.model import Model
+from plmodels.mip.writers import matrices
+from plmodels.mip.writers.gmpl import mod_lines
+from plmodels.mip.writers.latex import tex_lines
+from plmodels.mip.writers.names import Labeler
+from plmodels.mip.writers.scaling import Scaling, scaling_of
+from plmodels.mip.writers.script import script_lines
+from plmodels.mip.writers.standalone import stand_alone
 from plmodels.problem import Problem
 
+SUFFIXES = (".lp", ".mps", ".nl", ".mod", ".tex", ".py")
 _RENAMED_SHOWN = 10
-_SCRIPT_END = """
-
-if __name__ == "__main__":
-    instance = model.create_instance({{None: data}})
-    pyo.assert_optimal_termination(pyo.SolverFactory("{solver}").solve(instance{options}))
-    print("objective", pyo.value(instance.objective))
-    print("b", ascii(instance.b.extract_values()))
-    print("w", ascii(instance.w.extract_values()))
-"""
+_QUADRATIC = (
+    "The model is quadratic: use SCIP, CPLEX or Gurobi. GLPK cannot read it, "
+    "HiGHS cannot solve it with binaries, and CBC reports a wrong optimum."
+)
+_FOR_AMPL = "The model is quadratic, so it is for AMPL with SCIP, CPLEX or Gurobi: glpsol cannot read it."
 
 
-def _write_lp(instance: Any, labeler: Labeler, path: Path, _: Path) -> None:
-    with path.open("w", encoding="ascii") as file:
-        LPWriter().write(instance, file, labeler=labeler)
-    # SCIP refuses a spaced power.
-    path.write_bytes(path.read_bytes().replace(b" ^ 2", b"^2"))
+def _scaling_note(model: Model, scaling: Scaling) -> str:
+    note = "The model is scaled by powers of ten, so that solvers' default tolerances suit it."
+    if scaling.objective != 1:
+        note += f" Multiply its objective by {scaling.objective:g}."
+    if (scaling.columns[: model.w_columns.size + len(model.b_columns)] != 1).any():
+        note += " Some of w and b are scaled too: `plmodels import` gives them in the data's units."
+    return note
 
 
-def _write_mps(instance: Any, labeler: Labeler, path: Path, _: Path) -> None:
-    # glpsol refuses an OBJSENSE section, and without FREE, CBC may read short names as fixed columns.
-    options = {"labeler": labeler, "skip_objective_sense": True}
-    WriterFactory("mps")(instance, str(path), lambda capability: True, options)
-    path.write_bytes(path.read_bytes().replace(b"\nNAME plmodels", b"\nNAME plmodels FREE", 1))
-
-
-def _write_nl(instance: Any, labeler: Labeler, path: Path, target: Path) -> None:
-    with path.open("w", encoding="ascii", newline="") as file:
-        written = NLWriter().write(instance, file, linear_presolve=False, scale_model=False)
+def _write_nl(model: Model, scaling: Scaling, labeler: Labeler, path: Path, target: Path) -> None:
+    instance = model.instance
+    with PYOMO, path.open("w", encoding="ascii", newline="") as file:
+        instance.scaling_factor = pyo.Suffix(direction=pyo.Suffix.EXPORT)
+        instance.scaling_factor.update((item, 1 / unit) for item, unit in scaling.units(model))
+        written = NLWriter().write(instance, file, linear_presolve=False, scale_model=True)
     # The format has no names: by AMPL's convention they go into two files beside it.
     with replacing(target.with_suffix(".col")) as columns, replacing(target.with_suffix(".row")) as rows:
         columns.write_text("".join(f"{labeler(item)}\n" for item in written.variables))
         rows.write_text("".join(f"{labeler(item)}\n" for item in (*written.constraints, *written.objectives)))
 
 
-_WRITERS: dict[str, Callable[[Any, Labeler, Path, Path], None]] = {
-    ".lp": _write_lp,
-    ".mps": _write_mps,
-    ".nl": _write_nl,
-}
-
-
-def _literal(value: Any) -> str:
-    """Python source for plain data. Text is only ever written by `ascii`, so it cannot become code."""
-    if isinstance(value, tuple | list):
-        inside = ", ".join(map(_literal, value))
-        return f"[{inside}]" if isinstance(value, list) else f"({inside}{',' * (len(value) == 1)})"
-    value = value.item() if hasattr(value, "item") else value
-    if isinstance(value, float) and value - value != 0:
-        return f'float("{value}")'
-    return ascii(value if value is None or isinstance(value, int | float) else str(value))
-
-
-def _write_script(model: StandAlone, path: Path, curved: bool) -> None:
-    with path.open("w", encoding="utf-8") as file:
-        file.write(f"{model.rendering.source}\n\n# ---- The problem's numbers\n\ndata = {{\n")
-        for name, values in model.data.items():
-            entries = [f"{_literal(key)}: {_literal(value)}" for key, value in values.items()]
-            inside = (
-                "".join(entries)
-                if len(entries) < 2
-                else "".join(f"\n        {e}," for e in entries) + "\n    "
-            )
-            file.write(f"    {name!a}: {{{inside}}},\n")
-        file.write("}\n")
-        if curved:
-            file.write(
-                _SCRIPT_END.format(solver="scip_direct", options=', options={"numerics/feastol": 1e-9}')
-            )
-        else:
-            options = ', options={"mip_rel_gap": 1e-7, "mip_feasibility_tolerance": 1e-8}'
-            file.write(_SCRIPT_END.format(solver="highs", options=options))
+def _named(model: Model, scaling: Scaling, labeler: Labeler, notes: Iterable[str]) -> matrices.Named:
+    labeler.label("objective")
+    columns, rows = list(map(labeler, model.variables)), list(map(labeler, model.constraints))
+    comments = [line for note in notes for line in textwrap.wrap(note, 100)]
+    if (scaling.columns != 1).any():
+        comments.append("The model's variable is the one in this file times its unit:")
+        comments += [
+            f"  {name} {unit:g}" for name, unit in zip(columns, scaling.columns, strict=True) if unit != 1
+        ]
+    leading = model.w_columns.size + len(model.b_columns)
+    return matrices.Named(scaling.applied(model.plain), columns, rows, leading, comments)
 
 
 def _renamed(problem: Problem, spelling: dict[str, str]) -> tuple[str, ...]:
@@ -99,32 +72,28 @@ def _renamed(problem: Problem, spelling: dict[str, str]) -> tuple[str, ...]:
     return (f"Some names were respelt for the file: {listing(changed, _RENAMED_SHOWN)}.",)
 
 
-def write(
-    problem: Problem, path: FilePath, formulation: str | None, template: FilePath | None
-) -> tuple[str, ...]:
+def write(problem: Problem, path: FilePath, blueprint: Blueprint) -> tuple[str, ...]:
     suffix = Path(path).suffix.lower()
-    if suffix not in (*_WRITERS, ".py"):
-        raise InputError(f"Cannot export to {path}: the name must end in .lp, .mps, .nl, .py or .dat.")
-    curved = (
-        problem.loss_function.kind is Kind.SQUARED or problem.penalty_function.square or problem.ridge > 0
-    )
+    if suffix not in SUFFIXES:
+        raise InputError(f"Cannot export to {path}: the name must end in {', '.join(SUFFIXES)} or .dat.")
     with replacing(path) as draft:
-        model = stand_alone(problem, formulation, template)
-        notes = model.notes
-        if suffix == ".py":
-            _write_script(model, draft, curved)
+        model, notes = stand_alone(problem, blueprint, bounded=suffix != ".tex")
+        if suffix == ".tex":
+            draft.write_text("".join(tex_lines(model)), encoding="utf-8")
+            return ()
+        scaling, labeler = scaling_of(model), Labeler(problem)
+        notes += (_scaling_note(model, scaling),) * (scaling.needed and suffix != ".py")
+        quadratic = (_FOR_AMPL if suffix == ".mod" else _QUADRATIC,) * (not model.plain.linear)
+        inside = [note.encode("ascii", "backslashreplace").decode() for note in notes + quadratic]
+        if suffix == ".nl":
+            _write_nl(model, scaling, labeler, draft, Path(path))
         else:
-            spelling = (
-                safe_names(problem.obs_names)
-                | safe_names(class_names(problem))
-                | safe_names(problem.feature_names)
-            )
-            with PYOMO:
-                _WRITERS[suffix](model.instance(), Labeler(spelling), draft, Path(path))
-            notes += _renamed(problem, spelling)
-    if curved:
-        notes += (
-            "The model is quadratic: use SCIP, CPLEX or Gurobi. GLPK cannot read it, "
-            "HiGHS cannot solve it with binaries, and CBC reports a wrong optimum.",
-        )
-    return notes
+            lines = {
+                ".lp": lambda: matrices.lp_lines(_named(model, scaling, labeler, inside)),
+                ".mps": lambda: matrices.mps_lines(_named(model, scaling, labeler, inside)),
+                ".mod": lambda: mod_lines(model, scaling, notes + quadratic),
+                ".py": lambda: script_lines(model, scaling),
+            }[suffix]()
+            with draft.open("w", encoding="utf-8", newline="\n") as file:
+                file.writelines(lines)
+    return notes + (() if suffix in (".mod", ".py") else _renamed(problem, labeler.spelling)) + quadratic

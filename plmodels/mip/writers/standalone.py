@@ -1,15 +1,14 @@
-"""The model as it leaves plmodels: unscaled, and right without the driver's help."""
+"""The model as it leaves plmodels: right without the driver's help."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from plmodels.aliases import FilePath
 from plmodels.control import Control
 from plmodels.errors import InputError
 from plmodels.mip.bounds.box import coefficient_units
-from plmodels.mip.language.data import Data, Shift, model_data
-from plmodels.mip.language.render import Rendering
+from plmodels.mip.language.blueprint import Blueprint
+from plmodels.mip.programs.model import Model
 from plmodels.mip.search.driver import Driver
 from plmodels.mip.search.resolution import unresolved
 from plmodels.problem import Problem
@@ -23,12 +22,8 @@ _ROOM = 10.0
 
 
 class StandAlone(NamedTuple):
-    rendering: Rendering
-    data: Data
+    model: Model
     notes: tuple[str, ...]
-
-    def instance(self) -> Any:
-        return self.rendering.instance(self.data)
 
 
 def _fit_to_optimum(driver: Driver) -> tuple[str, ...]:
@@ -59,12 +54,12 @@ def _fit_to_optimum(driver: Driver) -> tuple[str, ...]:
 
 
 def _prepare(driver: Driver) -> tuple[str, ...]:
-    if reason := unresolved(driver.problem, driver.incumbent.value):  # nor could bounds that HiGHS derives
-        driver.bound_cheaply()
+    if reason := unresolved(
+        driver.problem, driver.incumbent.value, driver.incumbent.own
+    ):  # nor could bounds that HiGHS derives
         return (*driver.assumption(), f"Do not trust a solver's proof for this model: {reason}.")
     if not driver.mesh.exact:
         return _fit_to_optimum(driver)
-    driver.bound_cheaply()
     if not driver.bounded.any():
         return ()
     if driver.problem.sample.X.size > TIGHTENED_CELLS:
@@ -76,17 +71,22 @@ def _prepare(driver: Driver) -> tuple[str, ...]:
     return _fit_to_optimum(driver) if driver.assumed.any() else ()
 
 
-def stand_alone(problem: Problem, formulation: str | None, template: FilePath | None) -> StandAlone:
-    driver = Driver(problem, "highs", formulation, template, Control(time_limit=_SECONDS))
+def stand_alone(problem: Problem, blueprint: Blueprint, bounded: bool = True) -> StandAlone:
+    """Unless it is to be `bounded` well, only the model's algebra is of use."""
+    driver = Driver(problem, "highs", blueprint, Control(time_limit=_SECONDS), exported=True)
     if (driver.box.lower > driver.box.upper).any():
         raise InputError(
             "A coefficient's lower or upper bound lies beyond M, which leaves no model.", "big_m"
         )
-    notes = _prepare(driver)
+    driver.bound_cheaply()
+    notes = _prepare(driver) if bounded else ()
     if not np.array_equal(driver.box, problem.box):
-        notes += ("The bounds on w were derived for this problem: after any change to it, export again.",)
-    if problem.standardize:
-        notes += ("The model's w and b belong to the standardised columns, not to the data's own units.",)
+        notes += (
+            "The bounds on w were derived for this problem, from the objective of a known solution: after any "
+            "change to it, export again.",
+        )
+    if driver.rendering.recipe.centred:
+        notes += ("Some data lies far from 0, so centred_b stands in for b. `plmodels import` gives b.",)
     return StandAlone(
-        driver.rendering, model_data(problem, driver.rendering, driver.box, driver.mesh, Shift()), notes
+        Model(driver.problem, driver.rendering, driver.box, driver.mesh, driver.expected), notes
     )

@@ -1,0 +1,8 @@
+# Rules of your own, for starter.dat:
+#
+#   plmodels solve data/starter.dat --model data/rules.mod
+#
+# Optimum: OPT
+
+subject to one_measurement: used['blood pressure'] + used['cholesterol'] <= 1;
+subject to age_does_no_good: w['age'] >= 0;

@@ -1,0 +1,116 @@
+"""SCIP, in this process."""
+
+import math
+from typing import Any
+
+import numpy as np
+import pyscipopt
+from scipy import sparse
+
+from plmodels.aliases import Floats
+from plmodels.errors import NumericalError
+from plmodels.mip.backends import process
+from plmodels.mip.backends.base import Answer, Backend, Ending, Task, refused, run_aside, typed
+from plmodels.mip.programs.program import Program, row_entries
+
+_ENDINGS: dict[str, Ending] = {"optimal": "finished", "gaplimit": "finished", "userinterrupt": "interrupted"}
+_TRUTHS = {"true": True, "false": False}
+
+
+def _sum(matrix: sparse.csr_array, row: int, terms: Any) -> Any:
+    return pyscipopt.quicksum(weight * terms(j) for j, weight in zip(*row_entries(matrix, row), strict=True))
+
+
+def _load(model: pyscipopt.Model, program: Program) -> list[Any]:
+    """SCIP's objective is linear, so each square in it gets a variable above it. Those come after the program's."""
+    limits = np.clip([program.lower, program.upper], -model.infinity(), model.infinity()).tolist()
+    x = [
+        model.addVar(vtype="CI"[integer], lb=lower, ub=upper, obj=cost)
+        for integer, lower, upper, cost in zip(
+            program.integer.tolist(), *limits, program.cost.tolist(), strict=True
+        )
+    ]
+    model.addObjoffset(program.offset)
+    for row, (lower, upper) in enumerate(
+        zip(program.row_lower.tolist(), program.row_upper.tolist(), strict=True)
+    ):
+        body = _sum(program.rows, row, x.__getitem__) + _sum(program.row_squares, row, lambda j: x[j] * x[j])
+        model.addCons(pyscipopt.ExprCons(body, max(lower, -model.infinity()), min(upper, model.infinity())))
+    for j in program.squares.nonzero()[0]:
+        x.append(model.addVar(obj=1.0))
+        model.addCons(float(program.squares[j]) * x[j] * x[j] <= x[-1])
+    return x
+
+
+def _configure(model: pyscipopt.Model, task: Task) -> None:
+    model.setParams(
+        {"limits/time": min(task.seconds, 1e20), "limits/gap": task.gap, "misc/catchctrlc": False}
+    )
+    model.setParam("numerics/feastol", 1e-7)  # any tighter, and its linear solver refuses a retry aloud
+    if task.careful:
+        model.setPresolve(pyscipopt.SCIP_PARAMSETTING.OFF)
+    known = model.getParams() if task.options else {}
+    for name, value in task.options.items():
+        try:
+            kind = type(known[name])
+            model.setParam(name, kind(_TRUTHS.get(str(value).lower(), typed(value))))
+        except Exception:  # PySCIPOpt raises plain ones
+            raise refused("SCIP", name, value, known) from None
+
+
+def _start(model: pyscipopt.Model, program: Program, variables: list[Any], start: Floats) -> None:
+    solution, squares = model.createSol(), (program.squares * start**2)[program.squares > 0]
+    for variable, value in zip(variables, np.append(start, squares).tolist(), strict=True):
+        model.setSolVal(solution, variable, value)
+    model.addSol(solution)
+
+
+def _run(model: pyscipopt.Model, task: Task) -> bool:
+    latest = [-math.inf, 0]
+
+    def note(*_: Any) -> None:
+        latest[:] = model.getDualbound(), model.getNTotalNodes()
+
+    model.attachEventHandlerCallback(note, [pyscipopt.SCIP_EVENTTYPE.DUALBOUNDIMPROVED])
+    with process.workspace("SCIP") as folder, (folder / "log").open("w+", errors="replace") as log:
+        model.setLogfile(log.name if task.log else None)
+
+        def tick() -> None:
+            task.watch(latest[0], int(latest[1]))
+            if task.log:
+                task.log(log.read())
+
+        try:
+            return run_aside(model.optimizeNogil, model.interruptSolve, tick)
+        except Exception as error:
+            raise NumericalError(f"SCIP failed: {error}") from None
+        finally:
+            model.setLogfile(None)
+            if task.log:
+                task.log(log.read())
+
+
+def solve(program: Program, task: Task) -> Answer:
+    model = pyscipopt.Model()
+    model.hideOutput()
+    _configure(model, task)
+    variables = _load(model, program)
+    if task.start is not None:
+        _start(model, program, variables, task.start)
+    interrupted = _run(model, task)
+    status, nodes = model.getStatus(), model.getNTotalNodes()
+    if status in ("infeasible", "inforunbd"):
+        return Answer("finished", None, math.inf, nodes)
+    if status not in _ENDINGS and not status.endswith("limit"):
+        raise NumericalError(f"SCIP failed: {status}.")
+    x = (
+        np.array([model.getVal(each) for each in variables[: len(program.cost)]])
+        if model.getNSols()
+        else None
+    )
+    return Answer(
+        "interrupted" if interrupted else _ENDINGS.get(status, "time_limit"), x, model.getDualbound(), nodes
+    )
+
+
+BACKEND = Backend(solve, takes_squares=True)

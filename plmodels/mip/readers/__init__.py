@@ -1,0 +1,1 @@
+"""Other programs' answers to exported models."""
