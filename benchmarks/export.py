@@ -1,11 +1,15 @@
 """From a .dat file to an LP file: plmodels against a plain hand-written Pyomo AbstractModel.
 
+Then what a .mod file adds to that, against glpsol's translation of the same file and data.
+
 python benchmarks/export.py [ROWSxCOLUMNS ...]
 """
 
+import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
@@ -56,17 +60,49 @@ def write_data(path: Path, n: int, p: int) -> None:
     path.write_text(f"{sets}param y := {labels};\nparam x : {features} :=\n{table};\n")
 
 
-print("| n × p | plmodels, s | Plain Pyomo, s | Ratio |\n|---|---|---|---|")
-with tempfile.TemporaryDirectory() as folder:
-    data, out = Path(folder, "data.dat"), Path(folder, "model.lp")
-    write_data(data, 20, 3)
-    plmodels.export(plmodels.read(data, lam=0.02), out)  # imports are not what is measured
-    for size in sys.argv[1:] or ["200x500", "2000x50", "2000x500"]:
-        n, p = map(int, size.split("x"))
-        write_data(data, n, p)
+MODELS = {
+    "one rule": "s.t. total: sum {j in FEATURES} w[j] = 1;",
+    "a row for each observation": "s.t. floor {i in OBS}: b + sum {j in FEATURES} x[i,j] * w[j] >= -9;",
+    "the worst-case loss": (Path(__file__).parent.parent / "data/worst-case.mod").read_text("utf-8"),
+}
+STOCK_NAMES = "set OBS; set FEATURES; param x {OBS, FEATURES}; param y {OBS}; var w {FEATURES}; var b;\n"
+
+
+def seconds(job: Callable[[], object]) -> float:
+    """The least of three runs."""
+    times = []
+    for _ in range(3):
         started = time.perf_counter()
-        plmodels.export(plmodels.read(data, lam=0.02), out, "p-binary")
-        between = time.perf_counter()
+        job()
+        times.append(time.perf_counter() - started)
+    return min(times)
+
+
+def main(folder: Path, sizes: list[str]) -> None:
+    data, out, mod, whole = (folder / name for name in ("data.dat", "model.lp", "mine.mod", "whole.mod"))
+
+    def ours(**own: Path) -> None:
+        plmodels.export(plmodels.read(data, lam=0.02, **own), out, "p-binary", **own)
+
+    def plain() -> None:
         plain_model().create_instance(str(data)).write(str(out), io_options={"symbolic_solver_labels": True})
-        ours, plain = between - started, time.perf_counter() - between
-        print(f"| {n} × {p} | {ours:.2f} | {plain:.2f} | {plain / ours:.1f} |", flush=True)
+
+    def glpsol() -> None:
+        subprocess.run(["glpsol", "--check", "-m", whole, "-d", data, "--wlp", out], check=True, capture_output=True)
+
+    stock, added = [], []
+    for size in sizes:
+        write_data(data, *map(int, size.split("x")))
+        base, pyomo, shape = seconds(ours), seconds(plain), size.replace("x", " × ")
+        stock.append(f"| {shape} | {base:.2f} | {pyomo:.2f} | {pyomo / base:.1f} |")
+        for name, text in MODELS.items():
+            mod.write_text(text)
+            whole.write_text(STOCK_NAMES + text)
+            more, theirs = seconds(lambda: ours(model=mod)) - base, seconds(glpsol)
+            added.append(f"| {shape} | {name} | {more:.2f} | {theirs:.2f} | {more / theirs:.2f} |")
+    print("| n × p | plmodels, s | Plain Pyomo, s | Ratio |\n|---|---|---|---|", *stock, sep="\n")
+    print("\n| n × p | The `.mod` file | Adds, s | `glpsol`, s | Ratio |\n|---|---|---|---|---|", *added, sep="\n")
+
+
+with tempfile.TemporaryDirectory() as scratch:
+    main(Path(scratch), sys.argv[1:] or ["200x500", "2000x50", "2000x500"])

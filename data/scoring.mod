@@ -1,8 +1,6 @@
 # A score that can be added up by hand: a few whole points a sign, against a whole threshold.
 #
 #   plmodels solve data/scoring.dat --model data/scoring.mod
-#
-# Optimum: OPT
 
 param most_points integer > 0, default 3;
 

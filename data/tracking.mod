@@ -1,8 +1,6 @@
 # Track an index with a few of its shares: long only, fully invested, and no sector too heavy.
 #
 #   plmodels solve data/tracking.dat --model data/tracking.mod
-#
-# Optimum: OPT
 
 set SECTORS;
 set MEMBERS {SECTORS} within FEATURES;

@@ -2,7 +2,7 @@
 #
 #   plmodels solve data/tracking.dat --model data/worst-case.mod --model data/tracking.mod
 #
-# Optimum: OPT
+# Optimum: 1.3325211
 
 var worst >= 0;
 

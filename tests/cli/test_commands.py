@@ -4,6 +4,7 @@ import csv
 import io
 import json
 import re
+import shlex
 import shutil
 from pathlib import Path
 
@@ -11,8 +12,10 @@ import highspy
 import pandas as pd
 import pytest
 from click.testing import CliRunner
+from mip import outside
 from mip.oracle import SOLVERS
 
+import plmodels
 from plmodels import formats
 from plmodels.cli import COMMANDS, main
 from plmodels.cli.options import Source
@@ -21,7 +24,8 @@ ROOT = Path(__file__).parents[2]
 STARTER = ROOT / "data/starter.dat"
 PLAIN = ROOT / "tests/formats/dat-syntax/accept/plain.dat"
 OPTIMUM = pytest.approx(0.33367708)
-TEMPLATES = {"costs": ["--template", ROOT / "templates/examples/costs.py.j2"]}
+OWN_FILES = {"costs": ["--template", ROOT / "templates/examples/costs.py.j2"]}
+OWN_FILES |= {name: ["--model", ROOT / f"data/{name}.mod"] for name in ("scoring", "tracking")}
 
 
 @pytest.fixture(autouse=True)
@@ -42,7 +46,7 @@ def answer(*words, status=0):
 @pytest.mark.parametrize("path", sorted(ROOT.glob("data/*.dat")), ids=lambda path: path.stem)
 def test_each_example_has_the_optimum_that_it_states(path):
     stated = float(re.search(r"^#.*optimum\D*(\d+\.\d+)", path.read_text("utf-8"), re.M | re.I)[1])
-    solution = answer("solve", path, *TEMPLATES.get(path.stem, []))
+    solution = answer("solve", path, *OWN_FILES.get(path.stem, []))
     assert (solution["status"], solution["objective"]) == ("optimal", pytest.approx(stated, rel=1e-6))
 
 
@@ -172,3 +176,48 @@ def test_examples_are_copied_but_never_over_the_users_changes():
 def test_the_manual_lists_each_command_and_the_help_works(name):
     assert f"plmodels {name}" in run(name, "--help").stdout
     assert f"`{name}`" in (ROOT / "docs/commands.md").read_text("utf-8")
+
+
+def test_a_table_with_a_dat_file_a_model_and_an_override():
+    Path("a.mod").write_text("param most; var room >= 0; s.t. small: w['bmi'] + room = most;")
+    Path("a.dat").write_text("param most := 9; param lambda := 200; param standardize := 1;")
+    words = [ROOT / "data/diabetes.csv", "a.dat", "--model", "a.mod", "--set", "most=2"]
+    solution = answer("solve", *words)
+    bounded = plmodels.solve(plmodels.read(words[0], lam=200, standardize=True, upper={"bmi": 2}))
+    assert solution["objective"] == pytest.approx(bounded.objective, rel=2e-6)
+    assert (solution["variables"], solution["slacks"]) == ({"room": 0}, {"small": 0})
+    assert re.search(r"your variable.*room +0.*your constraint.*small +0", run("solve", *words).stdout, re.S)
+    assert answer("solve", *words, "--lambda", 1, "--set", "lower[bmi]=3", status=1)["conflict"] == ["small"]
+
+
+def test_tune_prints_a_command_that_keeps_the_model():
+    words = [ROOT / "data/tracking.dat", "--model", ROOT / "data/tracking.mod", "--set", "sector_cap=0.4"]
+    tuning = answer("tune", *words, "--set", "lambda=9", "--lambdas", "0.5,0.1", "--folds", 2)
+    assert answer(*shlex.split(tuning["command"])[1:])["coef"] == pytest.approx(tuning["coef"])
+    assert [
+        sum(fit["coef"].values()) for fit in answer("path", *words, "--count", 3)["path"]
+    ] == pytest.approx([1] * 3)
+
+
+def test_compare_over_data_sets_and_lambdas():
+    Path("shared.dat").write_text("param ridge := 0;")
+    words = [PLAIN, ROOT / "data/starter.dat", "shared.dat", "--lambdas", "0.05,0.2", "--threads", 2]
+    words += ["--formulation", "tight", "--formulation", ROOT / "data/formulation.mod"]
+    result = answer("compare", *words, "-o", "a.csv", "--plot", "a.png")
+    rows = list(csv.DictReader(io.StringIO(Path("a.csv").read_text())))
+    assert (result["agree"], len(result["problems"])) == (True, 4)
+    assert [row["formulation"] for row in rows] == ["tight", "formulation.mod"] * 4
+    assert [float(row["objective"]) for row in rows] == [each["objective"] for each in result["runs"]]
+    assert Path("a.png").read_bytes().startswith(b"\x89PNG")
+    assert "agree on 4 of 4" in run("compare", *words, "-o", "a.tex").stdout
+    assert Path("a.tex").read_text().count(r"\\") == 9
+
+
+def test_an_imported_answer_is_saved_as_a_model():
+    words = [ROOT / "data/diabetes.csv", "--loss", "absolute", "--lambda", 3, "--standardize"]
+    run("export", *words, "-o", "a.lp")
+    outside.highs(Path("a.lp"), Path("a.sol"))
+    imported, ours = answer("import", *words, "--solution", "a.sol", "-o", "m.json"), answer("solve", *words)
+    assert (imported.keys(), imported["status"]) == (ours.keys(), "local")
+    assert imported["coef"] == pytest.approx(ours["coef"], rel=1e-6)
+    assert plmodels.load_model("m.json").features == ours["selected"]

@@ -10,7 +10,7 @@ from cases import cases, problem_of
 from enumeration import awkward_problem
 from mip.oracle import SOLVERS, solve
 
-from plmodels import SolverError
+from plmodels import InputError, SolverError
 from plmodels.mip import backends
 from plmodels.mip.backends import cbc, process
 
@@ -92,3 +92,28 @@ def test_parallel_solves_do_not_disturb_one_another(scratch, workers):
     assert [s.objective for s in solutions] == pytest.approx(
         [case["objective"] for case, _ in jobs], rel=1e-6
     )
+
+
+# For each solver: an option that stops it at the first node, and one that would falsify its bound.
+OPTIONS = {
+    "highs": ({"mip_max_nodes": "1"}, {"objective_bound": "0"}),
+    "cbc": ({"maxNodes": "0"}, {"ratio": "0.5"}),
+    "glpk": ({"mip_gap": "0.9", "br_tech": "GLP_BR_MFV"}, {"tol_int": "0.1"}),
+    "scip": ({"limits/nodes": "1", "lp/presolving": "false"}, {"numerics/feastol": "0.01"}),
+    "gurobi": ({"mipgap": "0.9"}, {"Cutoff": "0"}),
+    "cplex": ({"mip.limits.nodes": "1"}, {"mip.tolerances.uppercutoff": "0"}),
+}
+
+
+@pytest.mark.parametrize("solver", SOLVERS)
+def test_options_reach_the_solver_and_its_log_comes_back(scratch, capfd, solver):
+    log, (early, unsafe) = [], OPTIONS[solver]
+    solution = solve(problem_of(HARD), solver, solver_options=early, log=log.append, time_limit=60)
+    assert (solution.status, solution.seconds < 50) == ("time_limit", True)
+    assert solution.bound < HARD["objective"] <= solution.objective * (1 + 1e-6)
+    assert len("".join(log)) > 200
+    with pytest.raises(InputError, match="could make the solver's bound false"):
+        solve(problem_of(EASY), solver, solver_options=unsafe)
+    with pytest.raises(InputError, match="nonsense"):
+        solve(problem_of(EASY), solver, solver_options={"nonsense": "1"})
+    assert capfd.readouterr() == ("", "")

@@ -9,6 +9,7 @@ from mip.oracle import SOLVERS, enumerated, solve
 import plmodels
 
 ROOT = Path(__file__).parents[2]
+FAULTS = Path(__file__).parent / "faults"
 COSTS = ROOT / "templates/examples/costs.py.j2"
 
 
@@ -86,3 +87,73 @@ def test_a_variable_of_the_model_in_hand_is_not_replaced(tmp_path):
     mine = template(tmp_path, "model.theta = pyo.Var()")
     with pytest.raises(plmodels.InputError, match="line 3: theta is a stock name"):
         solve(problem_of(cases("small")[6]), formulation="3p-binary", template=mine)
+
+
+@pytest.mark.parametrize(
+    ("name", "message"),
+    [
+        ("misspelt-block", "line 2: There is no block 'extras'. Did you mean 'extra'"),
+        ("outside-a-block", "line 2: This is outside every block"),
+        ("same-name-twice", "line 7: limit was already declared in .*line 4"),
+        ("stock-name", "line 4: fit is a stock name"),
+    ],
+)
+def test_what_would_be_lost_is_an_error(name, message):
+    with pytest.raises(plmodels.InputError, match=f"{name}.py.j2, {message}"):
+        plmodels.solve(plmodels.read(FAULTS / "plant.dat"), template=FAULTS / f"{name}.py.j2")
+
+
+@pytest.mark.parametrize(
+    ("body", "message"),
+    [
+        ("def cap(m):\n    return m.b <= 1", "line 3: Nothing uses the function cap"),
+        ("cap = pyo.Constraint(rule=lambda m: m.b <= 1)", "line 3: cap is not part of the model"),
+        ("@model.Constraint()\ndef score(m):\n    return m.b <= 1", "line 4: score is a stock name"),
+        ("for _ in 1, 2:\n    model.c = pyo.Constraint(rule=lambda m: m.b <= 1)", "'?c'? is declared twice"),
+        ("model.budget = pyo.Param()", "line 3: budget is a stock parameter"),
+        ("model.loss = pyo.Objective(rule=lambda m: m.b)", "line 3: To replace the loss"),
+        ("\n{{ nothing }}", "line 4: UndefinedError"),
+    ],
+)
+def test_other_slips_name_their_line(tmp_path, body, message):
+    with pytest.raises(plmodels.InputError, match=message):
+        solve(plmodels.read(FAULTS / "plant.dat"), template=template(tmp_path, body))
+
+
+def test_a_template_replaces_the_loss():
+    solution = plmodels.solve(plmodels.read(FAULTS / "plant.dat"), template=FAULTS / "worst-case-loss.py.j2")
+    assert (solution.status, solution.objective) == ("optimal", pytest.approx(0.53989, abs=1e-5))
+    errors = solution.predict(solution.problem.X) - solution.problem.y
+    assert [solution.loss, solution.variables["t"]] == pytest.approx([abs(errors).max()] * 2)
+
+
+def test_a_template_that_states_the_penalty_runs_beside_the_stock_ones(tmp_path):
+    problem, wrong = plmodels.read(FAULTS / "plant.dat"), FAULTS / "wrong-big-m.py.j2"
+    for how in ({"template": wrong}, {"formulation": wrong}):
+        comparison = plmodels.compare(problem, **how)
+        assert [run.solution.formulation for run in comparison.runs][2:] == ["tight", wrong.name]
+        assert "disagree" in comparison.verdict
+    assert plmodels.solve(problem, template=wrong).formulation == wrong.name
+    (tmp_path / "right.py.j2").write_text(
+        wrong.read_text().replace("1.0*", "max(m.upper[j], -m.lower[j])*").replace("(0, 0)", "(0, 0.01)")
+    )
+    rules = template(tmp_path, "model.cap = pyo.Constraint(rule=lambda m: m.w['temp'] <= 2)")
+    comparison = plmodels.compare(problem, formulation=tmp_path / "right.py.j2", template=rules)
+    assert comparison.agree
+    assert comparison.runs[-1].solution.objective == pytest.approx(
+        enumerated(problem.replace(upper={"temp": 2})), rel=1e-6
+    )
+
+
+@pytest.mark.parametrize("offset", [0, 1e7])
+def test_a_template_sees_the_datas_units_and_may_add_a_square(tmp_path, offset):
+    body = "model.one = pyo.Constraint(rule=lambda m: sum(m.w.values()) == 1)\n"
+    body += "model.first = pyo.Constraint(rule=lambda m: m.b + sum(m.x['o1', j] * m.w[j] for j in m.FEATURES) == 12)\n"
+    body += "model.shrink = pyo.Objective(rule=lambda m: 0.5 * sum((m.column_scale[j] * m.w[j]) ** 2 for j in m.FEATURES))"
+    problem = plmodels.read(FAULTS / "plant.dat", standardize=True)
+    problem = problem.replace(X=problem.X + offset)
+    solution = solve(problem, template=template(tmp_path, body))
+    assert solution.status == "optimal"
+    assert [solution.coef.sum(), solution.predict(problem.X)[0]] == pytest.approx([1, 12])
+    ridged = solve(problem.replace(ridge=0.5), template=template(tmp_path, body.rpartition("\n")[0]))
+    assert solution.objective == pytest.approx(ridged.objective, rel=2e-6)

@@ -83,6 +83,7 @@ class Algebra:
 
     def component(self, node: ast.expr, scope: Scope) -> str | None:
         """The name in `m.name`."""
+        node, scope = self._resolved(node, scope)
         owner = node.value if isinstance(node, ast.Attribute) else None
         if isinstance(owner, ast.Name) and (owner.id == "model" or scope.names.get(owner.id) is MODEL):
             return node.attr  # type: ignore[attr-defined]

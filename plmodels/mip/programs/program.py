@@ -87,10 +87,16 @@ class Program:
         values = np.round(x[columns])
         return self.limited(columns, values, values).relaxed()
 
-    def only(self, rows: NDArray[np.bool_]) -> Self:
-        """The same program with just these rows."""
-        parts = ("rows", "row_squares", "row_lower", "row_upper")
-        return replace(self, **{name: getattr(self, name)[rows] for name in parts})
+    def only(self, kept: NDArray[np.bool_]) -> Self:
+        """The same program with every other row emptied, so that the rows keep their numbers."""
+        mask = sparse.diags_array(kept * 1.0, shape=(len(kept),) * 2)
+        return replace(
+            self,
+            rows=sparse.csr_array(mask @ self.rows),
+            row_squares=sparse.csr_array(mask @ self.row_squares),
+            row_lower=np.where(kept, self.row_lower, -np.inf),
+            row_upper=np.where(kept, self.row_upper, np.inf),
+        )
 
     def aimless(self) -> Self:
         """The question whether the program has any solution."""

@@ -24,7 +24,7 @@ from plmodels.mip.writers.scaling import coefficient_powers, objective_power
 from plmodels.problem import Problem
 from plmodels.solution import Candidate, index_text
 
-_SPECKS = (1e-5, 1e-7, 1e-10, 0.0)  # coefficients under these, over their natural size, are tried at 0
+_SPECKS = (1e-3, 1e-5, 1e-7, 1e-10, 0.0)  # coefficients under these, over their natural size, are tried at 0
 _DIGITS = 2e-5  # how far a solver's tolerance, or a report's six digits, may move a value
 _SAME_VALUE = 1e-7
 _CLAIM = 1e-4
@@ -103,9 +103,7 @@ def _checked(driver: Driver, point: Point) -> Incumbent:
     if not readings:
         reading = driver.new_incumbent()
         if (
-            reading.offer(
-                _nearby(driver, point._replace(w=point.w * (np.abs(point.w) > _SPECKS[1] * natural)))
-            )
+            reading.offer(_nearby(driver, point._replace(w=point.w * (np.abs(point.w) > _DIGITS * natural))))
             == math.inf
         ):
             raise SolverError("The solution breaks the budget or max_features.")

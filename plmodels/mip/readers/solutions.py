@@ -55,7 +55,9 @@ def _scip(text: str) -> Answer:
 
 
 def _highs(text: str) -> Answer:
-    if not (match := re.search(r"# Primal solution values\nFeasible\n.*\n# Columns (-?)(\d+)\n", text)):
+    if not (
+        match := re.search(r"# Primal solution values\nFeasible\n(?:[^#\n]*\n)*# Columns (-?)(\d+).*\n", text)
+    ):
         raise _NoSolution(text.split("\n")[1])
     values = _pairs(text[match.end() :].split("\n")[: int(match[2])])
     if len(values) < int(match[2]):

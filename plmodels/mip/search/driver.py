@@ -8,6 +8,7 @@ from functools import cached_property
 import numpy as np
 
 from plmodels import shape
+from plmodels.aliases import Floats, Mask
 from plmodels.control import Control
 from plmodels.errors import NumericalError, listing
 from plmodels.losses import Kind
@@ -112,16 +113,19 @@ class Driver:
         if self.bounded.any():
             self._relaxation  # noqa: B018  (cached)
 
+    def _wide_model(self, rendering: Rendering, size: Floats | float) -> Model:
+        reach = np.maximum(
+            10 * size, np.maximum(self._assumed_reach, ASSUMED_REACH * coefficient_units(self.problem))
+        )
+        box = Box(*self.problem.box).within(np.where(self.bounded, reach, np.inf))
+        return Model(self.problem, rendering, box, self.mesh, None)
+
     def checker(self, point: Point) -> Model:
         """The stated model, in a box that holds the point."""
-        box = self._checker and self._checker.box
-        if box is None or (np.clip(point.w, *box) != point.w).any():
-            reach = np.where(self.bounded, np.maximum(10 * point.size, self._assumed_reach), np.inf)
-            self._checker = Model(
-                self.problem, self.stated, Box(*self.problem.box).within(reach), self.mesh, None
-            )
-        assert self._checker
-        return self._checker
+        model = self._checker
+        if model is None or (np.clip(point.w, *model.box) != point.w).any():
+            model = self._checker = self._wide_model(self.stated, point.size)
+        return model
 
     def complete(self, point: Point) -> OwnTerms | None:
         model = self.checker(point)
@@ -205,14 +209,17 @@ class Driver:
             self._tally.bound = rough.bound
         return stop
 
+    @property
+    def keeps_given_m(self) -> Mask:
+        given = self.problem.big_m if self.rendering.name in _PUBLISHED else None
+        return (given or math.inf) <= _SAFE_REACH * coefficient_units(self.problem)
+
     def bound_tightly(self) -> None:
         self.bound_cheaply()
         if (self.incumbent.point is None and self._stock) or self._relaxation is None:
             return
-        box, features = self._affordable(), self.bounded
-        if self.rendering.name in _PUBLISHED and self.problem.big_m is not None:
-            as_given = self.problem.big_m <= _SAFE_REACH * coefficient_units(self.problem)
-            box, features = Box(*np.where(as_given, self.problem.box, box)), features & ~as_given
+        box = Box(*np.where(self.keeps_given_m, self.problem.box, self._affordable()))
+        features = self.bounded & ~self.keeps_given_m
         if features.any():
             seconds = self._allowance(_TIGHTENING_SHARE)
             tightener = Tightener(
@@ -294,6 +301,14 @@ class Driver:
             f"(|w| ≤ {self._assumed_reach[self.assumed].min():.3g} or more). Give M to set your own.",
         )
 
+    def _conflict(self) -> tuple[tuple[str, ...], str]:
+        """Not in the box that was searched: that follows from the very constraints in question."""
+        seconds, relaxation = self.control.remaining + _GRACE, self._relaxation
+        if relaxation and diagnosis.shown_infeasible(relaxation.whole, seconds):
+            return diagnosis.conflict(relaxation.model, relaxation.whole, seconds)
+        model = self._wide_model(self.rendering, 0.0)
+        return diagnosis.conflict(model, model.program, seconds)
+
     def answer(self, stop: Stop) -> Candidate:
         problem, point, notes = self.problem, self.incumbent.point, self.assumption()
         coef, intercept = (None, math.nan) if point is None else to_user_units(problem, *point)
@@ -302,9 +317,7 @@ class Driver:
             coef = tidied(coef, 0.0 * coef)
             intercept = tidied(np.asarray(intercept), np.abs(coef) @ problem.column_sizes)[()]
         elif stop == "infeasible" and self.model is not None and self.model.own_rows:
-            conflict, note = diagnosis.conflict(
-                self.model, self.model.program, self.control.remaining + _GRACE
-            )
+            conflict, note = self._conflict()
             notes = (note, *notes)
         route = (self.solver, self.rendering.name, self._tally.nodes)
         return Candidate(

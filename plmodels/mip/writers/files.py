@@ -62,7 +62,7 @@ def _named(model: Model, scaling: Scaling, labeler: Labeler, notes: Iterable[str
             f"  {name} {unit:g}" for name, unit in zip(columns, scaling.columns, strict=True) if unit != 1
         ]
     leading = model.w_columns.size + len(model.b_columns)
-    return matrices.Named(scaling.applied(model.plain), columns, rows, leading, comments)
+    return matrices.Named(scaling.applied(model), columns, rows, leading, comments)
 
 
 def _renamed(problem: Problem, spelling: dict[str, str]) -> tuple[str, ...]:

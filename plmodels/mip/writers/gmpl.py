@@ -9,7 +9,7 @@ import numpy as np
 
 from plmodels.formats.prose import in_ascii
 from plmodels.mip.ampl.data import statements_for
-from plmodels.mip.ampl.statements import Statement, Word, Words, closing, spelt, split
+from plmodels.mip.ampl.statements import RELATIONS, Statement, Word, Words, closing, spelt, split
 from plmodels.mip.ampl.transcription import Item, statement_of
 from plmodels.mip.programs.model import Model
 from plmodels.mip.writers.scaling import Scaling

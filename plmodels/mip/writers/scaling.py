@@ -1,5 +1,6 @@
 """Powers of ten that keep an exported model's numbers clear of solvers' absolute tolerances."""
 
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,8 +13,10 @@ from plmodels.mip.programs.units import likely_sizes
 from plmodels.problem import Problem
 
 # What lies within this many decades of 1 is left as it is. People read w and b, so those get more room.
-_DECADES, _READ_DECADES = 2, 4
-_SMALLEST_NATURAL, _SMALLEST_OBJECTIVE, _LARGEST_OBJECTIVE = 1e-2, 1e-4, 1e8
+_DECADES, _READ_DECADES = 2, 3
+_SMALLEST_NATURAL, _SMALLEST_OBJECTIVE = 1e-2, 1e-4
+_LARGEST_OBJECTIVE = {True: 1e8, False: 1e6}  # by whether the model is linear: barrier methods fail sooner
+_NEGLIGIBLE = 1e-10  # a square this small beside the objective moves no optimum, but misleads Gurobi
 
 
 def _powers(sizes: Floats, decades: int) -> Floats:
@@ -28,8 +31,8 @@ def coefficient_powers(problem: Problem, own_objective: bool) -> Floats:
     return np.repeat(_powers(sizes, _READ_DECADES), problem.scores)
 
 
-def objective_power(expected: float, natural: float) -> float:
-    fine = natural >= _SMALLEST_NATURAL and _SMALLEST_OBJECTIVE <= expected <= _LARGEST_OBJECTIVE
+def objective_power(expected: float, natural: float, linear: bool = False) -> float:
+    fine = natural >= _SMALLEST_NATURAL and _SMALLEST_OBJECTIVE <= expected <= _LARGEST_OBJECTIVE[linear]
     return 1.0 if fine else _powers(np.array([expected / 30]), 0).item()
 
 
@@ -50,8 +53,12 @@ class Scaling(NamedTuple):
         units = [*self.columns.tolist(), *self.rows.tolist(), self.objective]
         return [(item, unit) for item, unit in zip(items, units, strict=True) if unit != 1]
 
-    def applied(self, program: Program) -> Program:
-        return program.rescaled(self.columns, self.objective, self.rows) if self.needed else program
+    def applied(self, model: Model) -> Program:
+        if not self.needed:
+            return model.plain
+        scaled = model.plain.rescaled(self.columns, self.objective, self.rows)
+        negligible = model.plain.squares * model.unit**2 < _NEGLIGIBLE * model.expected
+        return replace(scaled, squares=np.where(negligible, 0.0, scaled.squares))
 
 
 def scaling_of(model: Model) -> Scaling:
@@ -59,4 +66,4 @@ def scaling_of(model: Model) -> Scaling:
     coefficients = coefficient_powers(model.problem, model.rendering.recipe.changes_objective)
     columns[: len(coefficients)] = coefficients
     rows = _powers(model.plain.row_units(model.unit), _DECADES)
-    return Scaling(columns, rows, objective_power(model.expected, model.natural))
+    return Scaling(columns, rows, objective_power(model.expected, model.natural, model.plain.linear))

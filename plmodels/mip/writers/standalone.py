@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from plmodels.aliases import Mask
 from plmodels.control import Control
 from plmodels.errors import InputError
 from plmodels.mip.bounds.box import coefficient_units
@@ -19,6 +20,9 @@ TIGHTENED_CELLS = 12_000
 _SECONDS = 60.0
 # Around a proved optimum, the box keeps this many natural sizes.
 _ROOM = 10.0
+# A bound of more natural sizes than this, times a default integrality tolerance, lets a coefficient in free.
+_TOO_WIDE = 100.0
+_WIDE = "The bounds on w are left wide: use an integrality tolerance of 1e-9."
 
 
 class StandAlone(NamedTuple):
@@ -26,9 +30,15 @@ class StandAlone(NamedTuple):
     notes: tuple[str, ...]
 
 
+def _too_wide(driver: Driver) -> Mask:
+    """A user's own M stays as it is, where the driver has left it in a published formulation."""
+    reach, natural = driver.box.reach, coefficient_units(driver.problem)
+    return driver.assumed | (driver.bounded & (reach > _TOO_WIDE * natural) & ~driver.keeps_given_m)
+
+
 def _fit_to_optimum(driver: Driver) -> tuple[str, ...]:
-    """Solve first. A mesh is exact only where it was refined, and an assumed bound is so wide that another
-    solver's default tolerances would let coefficients in free."""
+    """Solve first. A mesh is exact only where it was refined, and a wide bound can be narrowed
+    only around the optimum."""
     problem = driver.problem
     solution = verify(problem, driver.solve(), driver.control)
     if solution.status == "interrupted":
@@ -36,10 +46,12 @@ def _fit_to_optimum(driver: Driver) -> tuple[str, ...]:
     notes = driver.assumption()
     if solution.proved and driver.incumbent.point is not None and np.isfinite(driver.box.reach).any():
         reach = np.maximum(_ROOM * coefficient_units(problem), 2 * driver.incumbent.point.size)
-        driver.box = driver.box.within(np.where(driver.assumed, reach, np.inf))
+        driver.box = driver.box.within(np.where(_too_wide(driver), reach, np.inf))
         notes = tuple(
             f"{note} The file's bounds are narrowed around the optimum found there." for note in notes
         )
+    elif _too_wide(driver).any():
+        notes += (_WIDE,)
     if not driver.mesh.exact:
         curve = f"The {problem.penalty} penalty is stated by chords"
         if driver.mesh.margins:
@@ -60,15 +72,14 @@ def _prepare(driver: Driver) -> tuple[str, ...]:
         return (*driver.assumption(), f"Do not trust a solver's proof for this model: {reason}.")
     if not driver.mesh.exact:
         return _fit_to_optimum(driver)
-    if not driver.bounded.any():
-        return ()
     if driver.problem.sample.X.size > TIGHTENED_CELLS:
-        advice = "At this size the bounds on w are left wide: use an integrality tolerance of 1e-9."
-        return (*driver.assumption(), advice)
+        return (*driver.assumption(), _WIDE) if driver.bounded.any() else ()
+    if not driver.bounded.any():  # quickly solved, and the size of its optimum says whether to scale it
+        return _fit_to_optimum(driver)
     if driver.find_incumbent() == "interrupted":
         raise KeyboardInterrupt
     driver.bound_tightly()
-    return _fit_to_optimum(driver) if driver.assumed.any() else ()
+    return _fit_to_optimum(driver) if _too_wide(driver).any() else ()
 
 
 def stand_alone(problem: Problem, blueprint: Blueprint, bounded: bool = True) -> StandAlone:
