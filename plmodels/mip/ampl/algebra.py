@@ -228,6 +228,9 @@ class Algebra:
     def _call(self, function: ast.expr, arguments: Sequence[ast.expr], scope: Scope) -> Phrase:
         name = ast.unparse(function).removeprefix("pyo.")
         match arguments:
+            case [ast.GeneratorExp(ast.Tuple([number, variable]), generators)] if name == "linear_sum":
+                product = ast.GeneratorExp(ast.BinOp(number, ast.Mult(), variable), generators)
+                return self._call(ast.Name("sum"), [product], scope)
             case _ if name in self.helpers:
                 return self.value_of(self.helpers[name], self._passed(arguments, scope), scope)
             case [ast.GeneratorExp(term, generators) | ast.ListComp(term, generators)] if name in _ITERATED:

@@ -7,6 +7,8 @@ import sys
 import time
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
+from itertools import chain
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -14,7 +16,7 @@ import numpy as np
 
 from plmodels.aliases import Floats
 from plmodels.errors import InputError, SolverError, suggestion
-from plmodels.mip.ampl.data import offered, statements_for
+from plmodels.mip.ampl.data import Table, offered, statements_for
 from plmodels.mip.ampl.model import REPLACING, AmplModel
 from plmodels.mip.ampl.statements import CONSTRAINT, OBJECTIVES, Statement, Word
 from plmodels.mip.backends import process
@@ -22,9 +24,10 @@ from plmodels.problem import Problem
 
 _WORKER = Path(__file__).with_name("translator_worker.py")
 _MEGABYTES = 4000
+_PIPE_BYTES = 1 << 20
 _REMEMBERED = 4
 START_UP = "seconds spent starting the translator"  # in a problem's memo
-_COMPLAINT = re.compile(r"^(model|data):(\d+): (?!warning)(.*)", re.MULTILINE)
+_COMPLAINT = re.compile(r"^(model|/dev/stdin):(\d+): (?!warning)(.*)", re.MULTILINE)
 _LINEAR = " A .mod file is linear in its variables; a template may also have squares."
 _HINTS = {
     "no value for": " Give it in a .dat file, or with --set.",
@@ -101,15 +104,13 @@ def _complaint(log: str, statements: list[Statement], rows: list[str], offers: I
     return InputError(f"{statements[0].source} does not fit its data: {message}", "model")
 
 
-def members_of(names: list[str]) -> Iterator[tuple[str, Any]]:
-    """(name, index) from GLPK's name[member,member]. It cuts those over 255 bytes, which then get a number."""
-    for position, full in enumerate(names):
-        name, bracket, inside = full.partition("[")
-        if not bracket or not inside.endswith("]"):
-            yield name, f"{inside}{position}" if bracket else None
-            continue
-        members = [_member(text) for text in re.findall(r"'(?:[^']|'')*'|[^,]+", inside[:-1])]
-        yield name, tuple(members) if len(members) > 1 else members[0]
+def name_and_index(label: str, position: int = 0) -> tuple[str, Any]:
+    """From GLPK's name[member,member]. It cuts a label of over 255 bytes, which `position` keeps distinct."""
+    name, bracket, inside = label.partition("[")
+    if not bracket or not inside.endswith("]"):
+        return name, f"{inside}{position}" if bracket else None
+    members = [_member(text) for text in re.findall(r"'(?:[^']|'')*'|[^,]+", inside[:-1])]
+    return name, tuple(members) if len(members) > 1 else members[0]
 
 
 def _member(text: str) -> str | float:
@@ -130,64 +131,73 @@ class _Answer(NamedTuple):
     start_up: float
 
 
-def _run(folder: Path, prelude: str, statements: list[Statement], offers: Iterable[str]) -> _Answer:
-    rows = list(map(_as_row, statements))
-    (folder / "model").write_text("\n".join([prelude, *rows, "end;\n"]), encoding="utf-8")
-    started, command = time.monotonic(), [sys.executable, "-P", str(_WORKER), str(_MEGABYTES)]
-    run = subprocess.run(command, cwd=folder, stdin=subprocess.DEVNULL, capture_output=True)
-    if run.returncode:
-        raise _complaint((run.stdout + run.stderr).decode(errors="replace"), statements, rows, offers)
-    elapsed, answer = time.monotonic() - started, json.loads((folder / "answer.json").read_text())
-    entries = (
-        np.fromfile(folder / "coefficients").tolist(),
-        (np.fromfile(folder / "places", np.intc) - 1).tolist(),
-    )
-    return _Answer(answer["columns"], answer["rows"], *entries, elapsed - answer["seconds"])
+class _Job(NamedTuple):
+    prelude: str  # the stock names, on one line
+    data: str
+    x: Table | None
+    names: list[str]  # that a misspelt one may have meant
+
+    def lines(self) -> Iterator[str]:
+        return chain(["data;\n", self.data], statements_for("x", self.x) if self.x else (), ["end;\n"])
 
 
-def _run_exactly(folder: Path, prelude: str, model: AmplModel, offers: Iterable[str]) -> _Answer:
+def _run(job: _Job, statements: list[Statement]) -> _Answer:
+    """The data goes through a pipe, so that GLPK reads it while it is still being spelt out."""
+    rows, command = list(map(_as_row, statements)), [sys.executable, "-P", str(_WORKER), str(_MEGABYTES)]
+    with process.workspace("GLPK's translator") as folder, (folder / "log").open("wb") as log:
+        (folder / "model").write_text("\n".join([job.prelude, *rows, "end;\n"]), encoding="utf-8")
+        started = time.monotonic()
+        child = subprocess.Popen(command, cwd=folder, stdin=subprocess.PIPE, stdout=log, stderr=log, encoding="utf-8", pipesize=_PIPE_BYTES)
+        try:
+            assert child.stdin
+            with suppress(BrokenPipeError), child.stdin:  # it stops reading at its first complaint
+                child.stdin.writelines(job.lines())
+            failed = child.wait()
+        finally:
+            child.kill()
+            child.wait()
+        if failed:
+            raise _complaint((folder / "log").read_text("utf-8", "replace"), statements, rows, job.names)
+        elapsed, answer = time.monotonic() - started, json.loads((folder / "answer.json").read_text())
+        coefficients, places = np.fromfile(folder / "coefficients"), np.fromfile(folder / "places", np.intc) - 1
+    return _Answer(answer["columns"], answer["rows"], coefficients.tolist(), places.tolist(), elapsed - answer["seconds"])
+
+
+def _run_exactly(job: _Job, statements: list[Statement]) -> _Answer:
     """GLPK merges two limits that lie within 1e-9 of each other. Where it may have, each is fetched alone."""
-    answer = _run(folder, prelude, model.statements, offers)
-    entries, suspects = (
-        answer.columns + answer.rows,
-        {each.name for each in filter(_two_sided, model.statements)},
-    )
+    answer = _run(job, statements)
+    entries = answer.columns + answer.rows
+    suspects = {each.name for each in filter(_two_sided, statements)}
     if any(lower == upper and name.partition("[")[0] in suspects for name, lower, upper, *_ in entries):
-        halves = [
-            _run(folder, prelude, [_one_sided(each, first) for each in model.statements], offers)
-            for first in (True, False)
-        ]
+        halves = [_run(job, [_one_sided(each, first) for each in statements]) for first in (True, False)]
         for entry, one, other in zip(entries, *(half.columns + half.rows for half in halves), strict=True):
             entry[1:3] = max(one[1], other[1]), min(one[2], other[2])
     return answer
 
 
+def _summed(forms: list[tuple[float, float, list[float], list[int]]]) -> tuple[float, list[float], list[int]]:
+    """One form from several (sign, constant, coefficients, columns)."""
+    total: dict[int, float] = defaultdict(float)
+    for sign, _, coefficients, columns in forms:
+        for coefficient, column in zip(coefficients, columns, strict=True):
+            total[column] += sign * coefficient
+    return sum(sign * constant for sign, constant, _, _ in forms), list(total.values()), list(total)
+
+
 def _read(answer: _Answer, model: AmplModel, stock: int) -> Translation:
-    _, _, coefficients, places, _ = answer
-    result = Translation(defaultdict(list), defaultdict(list), {})
-    for (name, index), (_, lower, upper, integer) in zip(
-        members_of([column[0] for column in answer.columns[stock:]]),
-        answer.columns[stock:],
-        strict=True,
-    ):
-        result.variables[name].append((index, _limit(lower), _limit(upper), integer))
-    result.objectives["terms"] = (0.0, [], [])
-    rows = answer.rows[1:]
-    for (name, index), (_, lower, upper, start, end) in zip(
-        members_of([row[0] for row in rows]), rows, strict=True
-    ):
-        kind, form = model.declared[name].kind, (coefficients[start:end], places[start:end])
+    variables, constraints = defaultdict(list), defaultdict(list)
+    for position, (label, lower, upper, integer) in enumerate(answer.columns[stock:]):
+        name, index = name_and_index(label, position)
+        variables[name].append((index, _limit(lower), _limit(upper), integer))
+    forms: dict[str, list[Any]] = {role: [] for role in (*filter(model.replacing, REPLACING), "terms")}
+    for position, (label, lower, upper, start, end) in enumerate(answer.rows[1:]):
+        name, index = name_and_index(label, position)
+        kind, entries = model.declared[name].kind, (answer.coefficients[start:end], answer.places[start:end])
         if kind != CONSTRAINT:
-            role, sign = name if name in REPLACING else "terms", 1 if kind == "minimize" else -1
-            constant, weights, columns = result.objectives.get(role, (0.0, [], []))
-            weights += [sign * each for each in form[0]]
-            columns += form[1]
-            result.objectives[role] = (constant - sign * upper, weights, columns)
+            forms[name if name in REPLACING else "terms"].append((1 if kind == "minimize" else -1, -upper, *entries))
         elif (_limit(lower), _limit(upper)) != (None, None):
-            result.constraints[name].append((index, _limit(lower), _limit(upper), *form))
-    for name in filter(model.replacing, REPLACING):
-        result.objectives.setdefault(name, (0.0, [], []))
-    return result
+            constraints[name].append((index, _limit(lower), _limit(upper), *entries))
+    return Translation(variables, constraints, {role: _summed(each) for role, each in forms.items()})
 
 
 def translate(
@@ -207,10 +217,7 @@ def translate(
     data = "".join(line for name, value in values.items() for line in statements_for(name, value))
     key, remembered = (prelude, *map(_as_row, model.statements), data), problem.memo.get("translations", {})
     if (found := remembered.get(key)) is None:
-        with process.workspace("GLPK's translator") as folder:
-            with (folder / "data").open("w", encoding="utf-8") as file:
-                file.writelines(["data;\n", data, *(statements_for("x", table) if table else ()), "end;\n"])
-            answer = _run_exactly(folder, prelude, model, offers)
+        answer = _run_exactly(_Job(prelude, data, table, list(offers)), model.statements)
         found = _read(answer, model, stock)
         problem.memo["translations"] = dict([*remembered.items(), (key, found)][-_REMEMBERED:])
         problem.memo[START_UP] = problem.memo.get(START_UP, 0.0) + answer.start_up

@@ -1,6 +1,7 @@
-"""The child process that runs GLPK's translator on the files `model` and `data`. GLPK aborts on some faults.
+"""The child process that runs GLPK's translator on the file `model`, and data from standard input.
 
-It is run as a script and imports nothing from plmodels, so that it starts in a few milliseconds.
+GLPK aborts on some faults, and cannot be interrupted.
+This is run as a script and imports nothing from plmodels, so that it starts in a few milliseconds.
 """
 
 import ctypes
@@ -41,7 +42,7 @@ def main() -> None:
     translator, problem = glpk.glp_mpl_alloc_wksp(), glpk.glp_create_prob()
     if (
         glpk.glp_mpl_read_model(translator, "model", 1)
-        or glpk.glp_mpl_read_data(translator, "data")
+        or glpk.glp_mpl_read_data(translator, "/dev/stdin")
         or glpk.glp_mpl_generate(translator, None)
     ):
         sys.exit(1)

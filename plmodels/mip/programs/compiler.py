@@ -4,11 +4,34 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pyomo.environ as pyo
+from pyomo.core.expr import LinearExpression, NegationExpression, ProductExpression, SumExpression
 from pyomo.repn import generate_standard_repn
 from scipy import sparse
 
 from plmodels.errors import InputError
 from plmodels.mip.programs.program import Program
+
+
+_LONG = 16  # terms
+
+
+def _peeled(expression: Any, factor: float, long: list[tuple[float, Any, Any]]) -> Any:
+    """The expression without its long plain sums, which go into `long` with their factors.
+
+    Nearly all of a model's entries are in those, and Pyomo would collect them one by one.
+    """
+    kind = type(expression)
+    if kind is LinearExpression and expression.nargs() >= _LONG:
+        if set(map(type, expression.linear_coefs)) <= {float, int}:
+            long.append((factor, expression.linear_coefs, expression.linear_vars))
+            return expression.constant
+    elif kind is SumExpression and expression.nargs() < _LONG:
+        return sum(_peeled(term, factor, long) for term in expression.args)
+    elif kind is NegationExpression:
+        return -_peeled(expression.arg(0), -factor, long)
+    elif kind is ProductExpression and isinstance(number := expression.arg(0), float | int):
+        return number * _peeled(expression.arg(1), factor * number, long)
+    return expression
 
 
 class _Table:
@@ -21,7 +44,8 @@ class _Table:
 
     def add(self, expression: Any, owner: Any, may_curve: bool) -> float:
         """Append one row, and return its constant."""
-        terms = generate_standard_repn(expression)
+        long: list[tuple[float, Any, Any]] = []
+        terms = generate_standard_repn(_peeled(expression, 1.0, long))
         squared = [first for first, second in terms.quadratic_vars if first is second]
         convex = (
             may_curve
@@ -34,6 +58,9 @@ class _Table:
                 "variables on the small side of an inequality.",
                 "template",
             )
+        for factor, numbers, variables in long:
+            self._linear[0].extend(numbers if factor == 1 else [factor * each for each in numbers])
+            self._linear[1].extend(map(self._column.__getitem__, map(id, variables)))
         parts = (
             (self._linear, terms.linear_coefs, terms.linear_vars),
             (self._squares, terms.quadratic_coefs, squared),
@@ -46,7 +73,10 @@ class _Table:
 
     def matrices(self) -> list[sparse.csr_array]:
         shape = (len(self._linear[2]) - 1, len(self._column))
-        return [sparse.csr_array(part, shape=shape, dtype=float) for part in (self._linear, self._squares)]
+        matrices = [sparse.csr_array(part, shape=shape, dtype=float) for part in (self._linear, self._squares)]
+        matrices[0].sum_duplicates()
+        matrices[0].eliminate_zeros()
+        return matrices
 
 
 def _limits(pairs: list[tuple[Any, Any]]) -> tuple[np.ndarray, np.ndarray]:

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 import pyomo.environ as pyo
+from pyomo.common.gc_manager import PauseGC
 
 from plmodels import shape
 from plmodels.aliases import Floats
@@ -54,8 +55,8 @@ class Model:
         self.problem, self.rendering, self.box, recipe = problem, rendering, box, rendering.recipe
         self._shift = shift_for(problem, recipe)
         self.data = model_data(problem, rendering, box, mesh)
-        self.instance = rendering.instance(self.data)
-        with PYOMO:
+        with PYOMO, PauseGC():
+            self.instance = rendering.instance(self.data)
             self.plain, self.variables, self.constraints = compile_instance(self.instance)
         self.own_variables = rendering.own_names(self.instance, pyo.Var)
         self._position = {id(variable): column for column, variable in enumerate(self.variables)}

@@ -10,7 +10,7 @@ from plmodels.aliases import Floats
 from plmodels.control import Control
 from plmodels.errors import InputError, SolverError
 from plmodels.mip.ampl.data import class_names, symbol
-from plmodels.mip.ampl.translation import members_of
+from plmodels.mip.ampl.translation import name_and_index
 from plmodels.mip.bounds.box import coefficient_units
 from plmodels.mip.bounds.incumbent import Incumbent, Point
 from plmodels.mip.language.blueprint import Blueprint
@@ -48,7 +48,7 @@ def _leading_values(problem: Problem, answer: Answer, intercept: str, path: Path
     values = np.full(len(members), np.nan)
     for label, value in answer.values.items():
         if label.startswith(("w[", f"{intercept}[")):  # from a .mod file
-            [(name, index)] = members_of([label])
+            name, index = name_and_index(label)
             label = f"{name}[{index_text(index)}]"
         if label in places:
             values[places[label]] = value
