@@ -88,7 +88,9 @@ def main(folder: Path, sizes: list[str]) -> None:
         plain_model().create_instance(str(data)).write(str(out), io_options={"symbolic_solver_labels": True})
 
     def glpsol() -> None:
-        subprocess.run(["glpsol", "--check", "-m", whole, "-d", data, "--wlp", out], check=True, capture_output=True)
+        subprocess.run(
+            ["glpsol", "--check", "-m", whole, "-d", data, "--wlp", out], check=True, capture_output=True
+        )
 
     stock, added = [], []
     for size in sizes:
@@ -101,7 +103,11 @@ def main(folder: Path, sizes: list[str]) -> None:
             more, theirs = seconds(lambda: ours(model=mod)) - base, seconds(glpsol)
             added.append(f"| {shape} | {name} | {more:.2f} | {theirs:.2f} | {more / theirs:.2f} |")
     print("| n × p | plmodels, s | Plain Pyomo, s | Ratio |\n|---|---|---|---|", *stock, sep="\n")
-    print("\n| n × p | The `.mod` file | Adds, s | `glpsol`, s | Ratio |\n|---|---|---|---|---|", *added, sep="\n")
+    print(
+        "\n| n × p | The `.mod` file | Adds, s | `glpsol`, s | Ratio |\n|---|---|---|---|---|",
+        *added,
+        sep="\n",
+    )
 
 
 with tempfile.TemporaryDirectory() as scratch:

@@ -230,7 +230,7 @@ def read(
     formulation: Models = None,
     **options: Any,
 ) -> Problem:
-    """Read a table, .dat files, or both. Options override them; a user's files may declare more parameters."""
+    """Read a table, .dat files, or both. Options override them; a user's files may declare more."""
     from plmodels import formats
 
     return formats.read(path, **mip.declared(model, template, formulation), **options)

@@ -63,7 +63,7 @@ class Problem(Fields):
     """
 
     def __post_init__(self) -> None:
-        self._set(_memo={}, _left_out={}, _rows=matching.row_labels(X=self.X, y=self.y, weight=self.weight))
+        self._set(_memo={}, _whole=(), _rows=matching.row_labels(X=self.X, y=self.y, weight=self.weight))
         self._check_data()
         for setting in _SCALARS:
             if (value := getattr(self, setting.name)) is not setting.default:
@@ -154,7 +154,7 @@ class Problem(Fields):
         for name in changes.keys() & {"X", "y", "weight"} if rows is not None else ():
             matching.row_labels(**{"the problem": rows.to_series(), name: changes[name]})
         changed = dataclasses.replace(self, **changes)
-        changed._set(_left_out=self.left_out)
+        changed._set(_whole=self.__dict__["_whole"])
         if rows is not None:
             changed._set(_rows=rows)
         return changed
@@ -182,15 +182,16 @@ class Problem(Fields):
             feature_names=Numbered(names) if isinstance(self.feature_names, Numbered) else names,
             **{name: getattr(self, name)[columns] for name in PER_FEATURE},
         )
-        for name in ("obs_names", "feature_names") if self.extra else ():
-            gone = {*self.left_out.get(name, ()), *getattr(self, name)}.difference(getattr(part, name))
-            part._set(_left_out=part.left_out | {name: gone})
+        part._set(_whole=self.__dict__["_whole"] or (self.obs_names, self.feature_names))
         return part
 
     @property
     def left_out(self) -> dict[str, set[str]]:
-        """The `obs_names` and `feature_names` that `subset` removed, and that `extra` may still mention."""
-        return self.__dict__["_left_out"]
+        """The members of OBS and FEATURES that `subset` removed, and that a user's data may still mention."""
+        pairs = zip(
+            ("OBS", "FEATURES"), self.__dict__["_whole"], (self.obs_names, self.feature_names), strict=False
+        )
+        return {name: set(before).difference(now) for name, before, now in pairs}
 
     def adapted(self, sizes: Floats) -> Self:
         """What `adaptive` stands for, given each feature's size in the first fit."""

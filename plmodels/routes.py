@@ -6,7 +6,7 @@ import math
 
 from plmodels import mip, native
 from plmodels.control import Control
-from plmodels.errors import InputError, SolverError, choose
+from plmodels.errors import InputError, SolverError, choose, listing
 from plmodels.mip import Blueprint
 from plmodels.problem import Problem
 from plmodels.solution import SMALLEST_GAP, Candidate, Solution, least_fit, relative_gap, verify
@@ -49,9 +49,10 @@ class Route:
         self._engine = native.engine(problem, self.method) if natively else None
         self._asked, self._solver, self._blueprint = solver, "highs" if natively else solver, blueprint
         self._previous: Candidate | None = None
+        self._unread = mip.unread(problem, blueprint)
 
     def _through_templates(self, problem: Problem, control: Control, start: Candidate | None) -> Candidate:
-        """Outside solvers have only the clock, so work counts as seconds; more is granted until there is a fit."""
+        """Outside solvers have only the clock, so work counts as seconds. It grows until there is a fit."""
         work, overall = control.work_limit or math.inf, control.time_limit or math.inf
         while True:
             limit = min(control.elapsed + work, overall)
@@ -72,6 +73,8 @@ class Route:
         plain = dataclasses.replace(control, solver_options={}, log=None)
         other, check = stock.solve(problem, plain)
         name = candidate.formulation
+        if candidate.coef is None and candidate.stop == "time_limit":
+            return other._replace(notes=(f"{name} gave no solution in time, so this is a stock route's.",))
         if check.found and relative_gap(check.objective, candidate.bound, check.own) < -max(
             control.gap, SMALLEST_GAP
         ):
@@ -80,7 +83,7 @@ class Route:
                 if candidate.coef is None
                 else f"allows nothing below {candidate.bound:.8g}"
             )
-            fault = f"{name} does not state this problem: it {claim}, but a stock route reaches {check.objective:.8g}."
+            fault = f"{name} does not state this problem: it {claim}, but {check.objective:.8g} can be had."
             if candidate.coef is None:
                 raise SolverError(fault)
             return candidate._replace(bound=other.bound, stop="local", notes=(fault,))
@@ -128,6 +131,13 @@ class Route:
         return candidate, solution
 
     def solve(self, problem: Problem, control: Control) -> tuple[Candidate, Solution]:
+        candidate, solution = self._solve(problem, control)
+        if self._unread:
+            note = f"No model or template of this solve declares {listing(self._unread)}: it plays no part."
+            solution = dataclasses.replace(solution, notes=(*solution.notes, note))
+        return candidate, solution
+
+    def _solve(self, problem: Problem, control: Control) -> tuple[Candidate, Solution]:
         if control.solver_options and self._asked in ("auto", "native"):
             raise InputError(f"Solver options need the solver that they are for: {', '.join(mip.SOLVERS)}.")
         if self._engine is None:

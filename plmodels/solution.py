@@ -185,7 +185,7 @@ def to_user_units(problem: Problem, w: Floats, b: float | Floats) -> tuple[Float
     return coef, b if coef.ndim == 2 else float(b) + 0.0
 
 
-def broken_rule(problem: Problem, coef: Floats, intercept: float | Floats, penalty: float) -> str | None:
+def _broken_rule(problem: Problem, coef: Floats, intercept: float | Floats, penalty: float) -> str | None:
     if problem.bounded:
         w = coef * problem.sample.scale
         if (np.abs(np.clip(w, *problem.box) - w) > _FEASIBILITY * np.abs(w)).any():
@@ -206,7 +206,7 @@ def broken_rule(problem: Problem, coef: Floats, intercept: float | Floats, penal
 def fit_of(problem: Problem, coef: Floats, intercept: float | Floats, own: OwnTerms | None = None) -> Fit:
     """An exact fit that costs nothing else has objective 0, so that no search tries to better it."""
     objective, loss, penalty = problem.evaluate(coef, intercept, own)
-    if not objective < np.inf or broken_rule(problem, coef, intercept, penalty):
+    if not objective < np.inf or _broken_rule(problem, coef, intercept, penalty):
         return Fit(coef, intercept, np.inf, loss)
     if (
         objective == loss
@@ -254,7 +254,7 @@ def verify(problem: Problem, candidate: Candidate, control: Control) -> Solution
     objective, loss, penalty = problem.evaluate(coef, intercept, own)
     if not objective < np.inf:
         raise SolverError(f"{candidate.solver} returned coefficients that are not finite.")
-    if rule := broken_rule(problem, coef, intercept, penalty):
+    if rule := _broken_rule(problem, coef, intercept, penalty):
         raise SolverError(f"{candidate.solver} returned coefficients that break {rule}.")
 
     notes = candidate.notes + _binding_m(problem, coef)

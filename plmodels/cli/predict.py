@@ -25,14 +25,14 @@ def _fit_note(predicted: Any, actual: Any, labelled: bool) -> str | None:
 
 @click.command("predict")
 @click.argument("model_file", metavar="MODEL", type=click.Path(path_type=Path))
-@click.argument("file", type=click.Path(path_type=Path))
+@click.argument("files", metavar="FILE...", nargs=-1, required=True, type=click.Path(path_type=Path))
 @layout_options()
 @click.option("--scores", "with_scores", is_flag=True, help="For classes: add the decision values.")
 @output_option("Write the CSV here, not to standard output.")
 @json_option
 def command(
     model_file: Path,
-    file: Path,
+    files: tuple[Path, ...],
     layout: dict[str, Any],
     with_scores: bool,
     output: Path | None,
@@ -46,9 +46,9 @@ def command(
     from plmodels.formats.saved import load_model
     from plmodels.solution import predict_labels
 
-    protect_inputs([model_file, file], [output])
+    protect_inputs([model_file, *files], [output])
     model = load_model(model_file)
-    rows = formats.read_rows(file, model.encoding, features=model.features, **layout)
+    rows = formats.read_rows(files, model.encoding, features=model.features, **layout)
     scores = model.scores(rows.X)
     predicted = predict_labels(scores, model.classes)
     columns = {"row": list(rows.names), "prediction": predicted.tolist()}

@@ -67,7 +67,7 @@ def _members(name: str, values: Any, plain: Callable[[float], bool], rest: str) 
 
     if not isinstance(values, dict):
         return [[name, values]]
-    rows = [[f"{name}[{index_text(index)}]", value] for index, value in values.items()]
+    rows: list[list[Any]] = [[f"{name}[{index_text(index)}]", value] for index, value in values.items()]
     if len(rows) <= _MOST_MEMBERS:
         return rows
     telling = [row for row in rows if not plain(row[1])]
@@ -101,10 +101,11 @@ def print_solution(solution: Solution, response: str | None = None) -> None:
         ("solver", f"{route}{nodes}, {solution.seconds:.2f} s"),
     ]
     if solution.found:
+        loss = "loss" if "loss" in solution.replaced else "mean loss"
         facts += [
             (
                 "objective",
-                f"{solution.objective:.8g} ({'' if 'loss' in solution.replaced else 'mean '}loss {solution.loss:.8g})",
+                f"{solution.objective:.8g} ({loss} {solution.loss:.8g})",
             ),
             ("bound", f"{solution.bound:.8g} (gap {solution.gap:.2g})"),
             ("selected", f"{len(solution.selected)} of {len(solution.support)} features"),

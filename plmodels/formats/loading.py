@@ -3,7 +3,6 @@
 import dataclasses
 import warnings
 from collections.abc import Iterable, Mapping, Sequence
-from os import PathLike
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -18,7 +17,7 @@ from plmodels.formats.dat.tokens import Text
 from plmodels.formats.tables.encoding import Encoding
 from plmodels.formats.tables.fields import Fields, Names, listed, table_fields
 from plmodels.formats.tables.table import Table, read_table
-from plmodels.formats.text import is_dat
+from plmodels.formats.text import by_kind, is_dat
 from plmodels.problem import Problem
 
 _FEW_CLASSES = 10
@@ -66,17 +65,6 @@ def _coded_classes_note(problem: Problem) -> list[str]:
     return [f"The response's {count} values are fitted as numbers. If they are classes, pass --loss hinge."]
 
 
-def _by_kind(files: FilePath | Sequence[FilePath]) -> tuple[Path | None, list[Path]]:
-    """The table, if there is one, and the .dat files."""
-    paths = [Path(each) for each in ([files] if isinstance(files, str | PathLike) else files)]
-    tables = [path for path in paths if not is_dat(path)]
-    if len(tables) > 1 or not paths:
-        raise InputError(
-            f"Give one table or .dat files, or both; got {' and '.join(map(str, tables)) or 'none'}."
-        )
-    return next(iter(tables), None), [path for path in paths if path not in tables]
-
-
 def data_sets(paths: Sequence[Path]) -> list[tuple[Path, ...]]:
     """Each table, and each .dat file that gives x, with all the files that are neither."""
     whole = [path for path in paths if not is_dat(path) or (len(paths) > 1 and gives_features(path))]
@@ -108,7 +96,7 @@ def load(
     `overrides` are `Problem` fields that replace the files', and `defaults` are those that the files replace.
     A user's model brings `declarations` and perhaps data `sections`. `assignments` are those of --set.
     """
-    table, dats = _by_kind(files)
+    table, dats = by_kind(files)
     notes: list[str] = []
     layout: Fields = {"decimal": decimal, "header_line": header_line, "sheet": sheet}
     roles: Fields = {

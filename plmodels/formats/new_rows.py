@@ -1,6 +1,6 @@
 """The rows that a fitted model is applied to or tuned on."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -15,7 +15,7 @@ from plmodels.formats.tables import columns
 from plmodels.formats.tables.encoding import Encoding, Feature
 from plmodels.formats.tables.fields import dropped_note
 from plmodels.formats.tables.table import Table, frame_table, read_table
-from plmodels.formats.text import is_dat
+from plmodels.formats.text import by_kind, is_dat
 from plmodels.formats.values import is_missing
 
 if TYPE_CHECKING:
@@ -54,9 +54,9 @@ def _table_rows(
     return Rows(encoding.apply(table, wanted), y, names, tuple(dropped_note(complete)))
 
 
-def _dat_rows(path: Path, wanted: list[Feature]) -> Rows:
-    dat = DatFiles([dat_text(path)], data_only=True)
-    table = Table(str(path), dat.names("FEATURES"), dat.array("x"))
+def _dat_rows(paths: Sequence[Path], wanted: list[Feature]) -> Rows:
+    dat = DatFiles(map(dat_text, paths), data_only=True)
+    table = Table(dat.source, dat.names("FEATURES"), dat.array("x"))
     # `export` writes indicators and powers as columns of their own.
     wanted = [Feature(feature.name) if feature.name in table.places else feature for feature in wanted]
     for feature in wanted:
@@ -68,7 +68,7 @@ def _dat_rows(path: Path, wanted: list[Feature]) -> Rows:
 
 
 def read_rows(
-    source: "FilePath | DataFrame",
+    source: "FilePath | Sequence[FilePath] | DataFrame",
     encoding: Encoding,
     *,
     features: Iterable[str] | None = None,
@@ -83,15 +83,19 @@ def read_rows(
     wanted = encoding.features
     if features is not None:
         wanted = [wanted[position] for position in encoding.positions(features)]
-    if not isinstance(source, str | PathLike):
+    if not isinstance(source, str | PathLike | list | tuple):
         matching.refuse_repeats(source, [feature.column for feature in wanted])
         rows = _table_rows(frame_table(source), encoding, wanted, response, drop_missing)
-    elif is_dat(Path(source), **layout):
-        rows = _dat_rows(Path(source), wanted)
+    elif (files := by_kind(source))[0] is None:
+        is_dat(files[1][0], **layout)
+        rows = _dat_rows(files[1], wanted)
         if response and rows.y is None:
             raise InputError(f"{source} does not give y for every row.")
     else:
-        rows = _table_rows(read_table(Path(source), **layout), encoding, wanted, response, drop_missing)
+        rows = _table_rows(read_table(files[0], **layout), encoding, wanted, response, drop_missing)
+        rows = rows._replace(
+            notes=(*rows.notes, *(f"{path} plays no part: the table gives the rows." for path in files[1]))
+        )
     if not np.isfinite(rows.X).all():
         raise InputError("The new rows have values so large that their powers overflow.")
     return rows

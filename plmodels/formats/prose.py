@@ -25,7 +25,8 @@ _SPECIAL |= {
     "[": "{[}",
     "]": "{]}",
 }
-GREEK = "alpha beta gamma delta epsilon zeta eta theta kappa lambda mu nu xi pi rho sigma tau phi chi psi omega".split()  # noqa: SIM905
+_LETTERS = "alpha beta gamma delta epsilon zeta eta theta kappa lambda mu nu xi pi rho sigma tau phi chi psi"
+GREEK = (*_LETTERS.split(), "omega")
 
 
 def _greek(character: str) -> str | None:

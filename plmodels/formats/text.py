@@ -2,11 +2,14 @@
 
 import gzip
 import zlib
+from collections.abc import Sequence
+from os import PathLike
 from pathlib import Path
 from typing import Any
 
 from charset_normalizer import from_bytes
 
+from plmodels.aliases import FilePath
 from plmodels.errors import InputError, suggestion
 from plmodels.formats import limits
 
@@ -33,6 +36,17 @@ def is_dat(path: Path, **table_options: Any) -> bool:
         if value not in (None, (), []):
             raise InputError(f"--{name.replace('_', '-')} applies to tables, and {path} is a .dat file.")
     return kind == ".dat"
+
+
+def by_kind(files: FilePath | Sequence[FilePath]) -> tuple[Path | None, list[Path]]:
+    """The table, if there is one, and the .dat files."""
+    paths = [Path(each) for each in ([files] if isinstance(files, str | PathLike) else files)]
+    tables = [path for path in paths if not is_dat(path)]
+    if len(tables) > 1 or not paths:
+        raise InputError(
+            f"Give one table or .dat files, or both; got {' and '.join(map(str, tables)) or 'none'}."
+        )
+    return next(iter(tables), None), [path for path in paths if path not in tables]
 
 
 def too_large(path: Path) -> InputError:

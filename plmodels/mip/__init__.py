@@ -25,6 +25,7 @@ __all__ = [
     "formulations",
     "solve",
     "solvers",
+    "unread",
     "unresolved",
 ]
 
@@ -63,18 +64,29 @@ def export(problem: Problem, path: FilePath, blueprint: Blueprint) -> tuple[str,
     return write(problem, path, blueprint)
 
 
+def unread(problem: Problem, blueprint: Blueprint) -> list[str]:
+    """The names in `problem.extra` that none of a user's files declares."""
+    if not problem.extra or not (blueprint.custom or blueprint.restatement):
+        return sorted(problem.extra)
+    from plmodels.mip.language.custom import declared_by
+    from plmodels.mip.search.driver import rendered
+
+    return sorted(problem.extra.keys() - {each.name for each in declared_by(rendered(problem, blueprint))})
+
+
 def declared(
     model: Models = None, template: FilePath | None = None, formulation: Models = None
 ) -> dict[str, Any]:
     """What `formats.load` must know of a user's files: their sets and parameters, and any data sections."""
     base = Blueprint.of(None, template, model)
-    declarations, sections = {}, []
+    declarations: dict[str, Any] = {}
+    sections = []
     for blueprint in (base, *map(base.stating, listed(formulation))):
         if blueprint.custom or blueprint.restatement:
             from plmodels.mip.language.custom import declared_by
             from plmodels.mip.language.render import Rendering
 
-            rendering = Rendering(Recipe(), blueprint)
+            rendering = Rendering(Recipe(), blueprint, provisional=True)
             declarations |= {each.name: each for each in declared_by(rendering)}
             sections += rendering.mod.sections
     return {"declarations": list(declarations.values()), "sections": list(dict.fromkeys(sections))}

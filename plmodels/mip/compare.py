@@ -87,7 +87,7 @@ class Comparison:
             return "Every run finds that the constraints admit no solution."
         refusing = [run.label for run in self.runs if run.solution.status == "infeasible"]
         if refusing and (other := next((run for run in self.runs if run.solution.found), None)):
-            return f"The runs disagree: {other.label} has a solution, but {refusing[0]} claims that there is none."
+            return f"The runs disagree: {other.label} has a solution, but {refusing[0]} finds none."
         if not self.agree:
             unproved = [
                 f"{run.label} ({run.solution.status})" for run in self.runs if not run.solution.proved
@@ -131,7 +131,7 @@ def warm_up_problem(problem: Problem) -> Problem:
 
 
 def _warm_up(problem: Problem, solver: str, blueprints: Sequence[Blueprint], control: Control) -> None:
-    """Do what only a first run would pay for: loading code, compiling templates, translating and screening."""
+    """Do what only a first run pays for: loading code, compiling templates, translating and screening."""
     for blueprint in blueprints:
         driver = Driver(problem, solver, blueprint, Control(time_limit=_WARM_UP_SECONDS))
         driver.prepare()

@@ -76,7 +76,7 @@ def _fewest(problem: Problem, fitter: Fitter) -> int:
 
 
 def _bracket(problem: Problem, fitter: Fitter, fewest: int) -> tuple[Solution | None, Solution]:
-    """A fit with more than the fewest features (None if no λ gives one), and one at a larger λ with no more."""
+    """A fit with more than the fewest features (None if no λ gives one), and one at a larger λ without."""
     last = fitter.solve(problem.replace(lam=_rounded(problem.loss_scale)), _PROBE_WORK)
     rising = _size(last) > fewest
     first = last

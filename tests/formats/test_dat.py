@@ -29,6 +29,7 @@ def read(tmp_path):
 
 
 @pytest.mark.parametrize("path", sorted(SYNTAX.glob("accept/*.dat")), ids=lambda path: path.stem)
+@pytest.mark.filterwarnings("ignore:.*What follows")
 def test_every_layout_states_the_same_problem(path):
     problem = formats.read(path)
     assert problem.X.tolist() == [[0.5, 2], [1.5, 0], [-1, 1], [2, -1], [0, 3], [1, 1]]

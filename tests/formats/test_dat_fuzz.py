@@ -39,6 +39,7 @@ def mutate(text, rng):
     return "".join(parts)
 
 
+@pytest.mark.filterwarnings("ignore:.*What follows")
 def test_mutated_files_give_a_problem_or_a_located_error(tmp_path, rounds=1200):
     rng, path, accepted = random.Random(rounds), tmp_path / "a.dat", 0
     for _ in range(rounds):

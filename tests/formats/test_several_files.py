@@ -5,9 +5,9 @@ import pytest
 from plmodels import InputError, formats
 from plmodels.formats.dat.schema import Declaration
 
-X = "param x : a b := 1 0 1  2 1 3  3 2 2;"
+X = "param x : a b := 1 0 1  2 5 3  3 2 2;"
 Y = "param y := 1 0.5  2 1.5  3 4;"
-TABLE = "a,b,y\n0,1,0.5\n1,3,1.5\n2,2,4\n"
+TABLE = "a,b,y\n0,1,0.5\n5,3,1.5\n2,2,4\n"
 
 
 @pytest.fixture
@@ -27,7 +27,7 @@ def read(tmp_path, monkeypatch):
 def test_the_files_add_up_in_any_order(read, data):
     settings = "data; param lambda := 0.5; param lower := b 0; param weight := 3 2; end;"
     for problem in (read(*data, settings), read(settings, *data)):
-        assert (problem.X.tolist(), problem.y.tolist()) == ([[0, 1], [1, 3], [2, 2]], [0.5, 1.5, 4])
+        assert (problem.X.tolist(), problem.y.tolist()) == ([[0, 1], [5, 3], [2, 2]], [0.5, 1.5, 4])
         assert (problem.lam, problem.lower[1], problem.weight.tolist()) == (0.5, 0, [1, 1, 2])
 
 

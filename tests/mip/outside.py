@@ -1,4 +1,4 @@
-"""Other programs, at their default settings. Each solves a file, writes its solution, and returns the objective."""
+"""Other programs at their defaults. Each solves a file, writes its solution, and returns the objective."""
 
 import re
 import shutil

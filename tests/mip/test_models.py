@@ -71,7 +71,10 @@ def test_the_tracking_examples(names):
         )
         best = min(best, result.fun + 0.15 * sum(held)) if result.success else best
     assert solution.status == "optimal"
-    assert [solution.objective, stated_optimum(names[0].replace("tracking.mod", "tracking.dat"))] == pytest.approx([best] * 2, rel=1e-6)
+    assert [
+        solution.objective,
+        stated_optimum(names[0].replace("tracking.mod", "tracking.dat")),
+    ] == pytest.approx([best] * 2, rel=1e-6)
     assert solution.variables["exposure"]["finance"] == pytest.approx(solution.coef[:2].sum())
     assert solution.slacks["long_only"]["bank"] == pytest.approx(solution.coef[0])
 
@@ -141,7 +144,8 @@ def test_three_classes_and_awkward_names(mod):
         X, y, "hinge", "supnorm", 0.05, feature_names=["it's", "7", "x\n" * 90], standardize=True
     )
     text = "s.t. cap {k in CLASSES}: -0.1 <= w['it''s', k] <= 0.1; s.t. out {k in CLASSES}: w[7, k] = 0;"
-    text += "check sum {i in OBS: y[i] = -1} 1 = 6; var z {FEATURES} >= 1; minimize more: sum {j in FEATURES} z[j];"
+    text += "check sum {i in OBS: y[i] = -1} 1 = 6;"
+    text += "var z {FEATURES} >= 1; minimize more: sum {j in FEATURES} z[j];"
     solution = plmodels.solve(problem, model=mod(text))
     expected = enumerated(problem.replace(lower=[-0.1, 0, -np.inf], upper=[0.1, 0, np.inf]))
     assert solution.objective == pytest.approx(expected + 3, rel=1e-6)
@@ -183,8 +187,28 @@ def test_an_error_names_the_right_one_of_two_files(mod):
         solved([mod("var z;\ns.t. c:\n z >= 0;"), mod("\ns.t. d: z <= q;", "second.mod")])
 
 
+def test_three_classes_sum_to_zero_under_a_users_loss(mod):
+    y = np.arange(18) % 3
+    problem = Problem(np.random.default_rng(0).normal(size=(18, 2)) + y[:, None], y, "hinge", "l1", 0.05)
+    text = """var u {OBS, CLASSES} >= 0; minimize loss: sum {i in OBS, k in CLASSES} share[i] * u[i, k];
+        s.t. c {i in OBS, k in CLASSES: k <> y[i]}:
+            u[i, k] >= 1 + b[k] + sum {j in FEATURES} x[i,j] * w[j,k];"""
+    solution = plmodels.solve(problem, model=mod(text))
+    assert (solution.status, solution.objective) == (
+        "optimal",
+        pytest.approx(plmodels.solve(problem).objective),
+    )
+
+
+def test_data_that_nothing_reads_gets_a_note(mod):
+    problem = plmodels.read(PLANT).replace(extra={"mots": 1})
+    for own in ({}, {"model": mod("param most default 9; s.t. c: b <= most;")}):
+        assert "declares mots" in plmodels.solve(problem, **own).notes[0]
+
+
 def test_a_conflict_is_a_smallest_one(mod):
-    chain = "s.t. a1: w['temp'] <= w['press']; s.t. a2: w['press'] <= w['flow']; s.t. a3: w['flow'] <= w['temp'] - 1;"
+    chain = "s.t. a1: w['temp'] <= w['press']; s.t. a2: w['press'] <= w['flow'];"
+    chain += "s.t. a3: w['flow'] <= w['temp'] - 1;"
     pair = "s.t. idle: b <= 99; s.t. low {j in FEATURES}: w[j] <= 5; s.t. high: w['vib'] >= 6;"
     for text in (chain + pair, pair + chain):
         solution = solved(mod(text))
@@ -197,17 +221,20 @@ def test_a_conflict_is_a_smallest_one(mod):
 
 def test_every_shape_of_data_reaches_the_model(mod, tmp_path):
     model = mod("""
-        set GROUPS; set MEMBERS {GROUPS} within FEATURES; set PAIRS within {FEATURES, FEATURES}; set T := 1..3;
+        set GROUPS; set MEMBERS {GROUPS} within FEATURES; set PAIRS within {FEATURES, FEATURES};
+        set T := 1..3;
         set ODD dimen 2; param cap {GROUPS}; param gap {PAIRS}; param step {t in T, FEATURES: t > 1};
         param label symbolic; param ratio {(j, k) in PAIRS, 1..2} default 1;
-        check (1, 'a') in ODD and step[2, 'vib'] = 4 and step[3, 'temp'] = 7 and ratio['temp', 'press', 2] = 3;
+        check (1, 'a') in ODD and step[2, 'vib'] = 4 and step[3, 'temp'] = 7
+            and ratio['temp', 'press', 2] = 3;
         s.t. by_group {g in GROUPS}: sum {j in MEMBERS[g]} w[j] <= cap[g];
         s.t. apart {(j, k) in PAIRS}: w[j] >= w[k] + gap[j, k];
         s.t. named: w[label] = 0;
         data; param label := vib; end;""")
     more = mod(
         """set GROUPS := hot; set MEMBERS[hot] := temp press; set PAIRS := (temp, press); set ODD := (1, a);
-        param cap := hot 9; param gap := temp press 2.5; param step default 7 := 2 vib 4; param ratio := temp press 2 3;""",
+        param cap := hot 9; param gap := temp press 2.5; param step default 7 := 2 vib 4;
+        param ratio := temp press 2 3;""",
         "more.dat",
     )
     solution = solved(model, [PLANT, more], assignments=["cap[hot]=2"])

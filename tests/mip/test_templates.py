@@ -83,6 +83,12 @@ def test_a_variable_may_have_a_name_that_another_model_uses(tmp_path, name):
     assert expected > 1.01 * plmodels.solve(problem).objective
 
 
+def test_a_constraint_may_have_a_name_that_another_loss_uses(tmp_path):
+    mine = template(tmp_path, "model.margin = pyo.Constraint(rule=lambda m: m.w['temp'] <= 1)")
+    problem = plmodels.read(FAULTS / "plant.dat", template=mine)
+    assert plmodels.solve(problem, template=mine).slacks == {"margin": 0}
+
+
 def test_a_variable_of_the_model_in_hand_is_not_replaced(tmp_path):
     mine = template(tmp_path, "model.theta = pyo.Var()")
     with pytest.raises(plmodels.InputError, match="line 3: theta is a stock name"):
@@ -148,8 +154,10 @@ def test_a_template_that_states_the_penalty_runs_beside_the_stock_ones(tmp_path)
 @pytest.mark.parametrize("offset", [0, 1e7])
 def test_a_template_sees_the_datas_units_and_may_add_a_square(tmp_path, offset):
     body = "model.one = pyo.Constraint(rule=lambda m: sum(m.w.values()) == 1)\n"
-    body += "model.first = pyo.Constraint(rule=lambda m: m.b + sum(m.x['o1', j] * m.w[j] for j in m.FEATURES) == 12)\n"
-    body += "model.shrink = pyo.Objective(rule=lambda m: 0.5 * sum((m.column_scale[j] * m.w[j]) ** 2 for j in m.FEATURES))"
+    first = "m.b + sum(m.x['o1', j] * m.w[j] for j in m.FEATURES)"
+    squares = "sum((m.column_scale[j] * m.w[j]) ** 2 for j in m.FEATURES)"
+    body += f"model.first = pyo.Constraint(rule=lambda m: {first} == 12)\n"
+    body += f"model.shrink = pyo.Objective(rule=lambda m: 0.5 * {squares})"
     problem = plmodels.read(FAULTS / "plant.dat", standardize=True)
     problem = problem.replace(X=problem.X + offset)
     solution = solve(problem, template=template(tmp_path, body))

@@ -168,15 +168,15 @@ class Algebra:
                 return f"setof {domain} {self.phrase(item, inner).at(Tie.ATOM)}"
             case ast.BinOp(left, ast.Mult(), right):
                 return f"{self.members(left, scope)} cross {self.members(right, scope)}"
-            case ast.Subscript(whole) | whole if name := self.component(whole, scope):  # type: ignore[misc]
-                if getattr(self.instance.component(name), "ctype", None) in (pyo.Set, pyo.RangeSet):
+            case ast.Subscript(whole) | whole if own := self.component(whole, scope):
+                if getattr(self.instance.component(own), "ctype", None) in (pyo.Set, pyo.RangeSet):
                     return self.phrase(node, scope).text
         raise Unwritable
 
     def _zipped(
         self, targets: Sequence[ast.expr], sequences: Sequence[ast.expr], scope: Scope
     ) -> tuple[str, Scope]:
-        """zip(m.FEATURES, m.row[i], m.p.values()), which is how a quick rule walks through x[i, j] and p[j]."""
+        """zip(m.FEATURES, m.row[i], m.p.values()), a quick way through x[i, j] and p[j]."""
         members = self.members(sequences[0], scope)
         scope, j = scope.bound(ast.unparse(targets[0]))
         names = dict(scope.names)

@@ -23,10 +23,10 @@ from plmodels.mip.ampl.algebra import (
     joined,
 )
 from plmodels.mip.ampl.data import Table
+from plmodels.mip.ampl.indexing import USUAL_DUMMIES
 from plmodels.mip.ampl.statements import Statement, read_model
 from plmodels.mip.programs.model import Model
 
-_DUMMIES = {"OBS": "i", "FEATURES": "j", "PENALISED": "j", "CLASSES": "k"}
 # The template's way of taking in a .mod file, whose own text is written instead.
 _PLUMBING = ("row", "mod_variables", "mod_constraints", "mod_objectives", "add_mod")
 OWN = "_own_"  # with a role after it, it stands for an expression in a user's .mod file
@@ -71,7 +71,7 @@ class _Transcriber:
             case ast.Assign([ast.Attribute(ast.Name("model"), name)], ast.Call(_, sets, keywords)):
                 options = {str(each.arg): each.value for each in keywords}
                 given = next((options[key] for key in ("rule", "expr", "initialize") if key in options), None)
-                return _Declared(name, sets, options, given and self._function(given))
+                return _Declared(name, sets, options, self._function(given) if given else None)
         raise Unwritable
 
     def _function(self, node: ast.expr) -> Function:
@@ -94,7 +94,7 @@ class _Transcriber:
         for node, factor in zip(declared.sets, factors, strict=True):
             members, dummies = self.algebra.members(node, Scope({})), []
             for _ in range(factor.dimen if isinstance(factor.dimen, int) else 1):
-                scope, dummy = scope.bound(next(names, _DUMMIES.get(members, "s")))
+                scope, dummy = scope.bound(next(names, USUAL_DUMMIES.get(members, "s")))
                 dummies.append(dummy)
             entries.append(f"{joined(dummies)} in {members}" if rule else members)
             arguments += map(Phrase, dummies)

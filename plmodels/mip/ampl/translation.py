@@ -46,7 +46,7 @@ class Translation(NamedTuple):
 
 
 def _stock_variables(problem: Problem, indicators: bool) -> tuple[str, int]:
-    """Their declarations and their number. GLPK numbers variables as it meets them, so one row lists them all."""
+    """Their declarations and their count. GLPK numbers variables as it meets them, so a row lists them."""
     index, k = (", k in CLASSES", ", k") if problem.multiclass else ("", "")
     intercept = ("b {CLASSES}", "sum {k in CLASSES} b[k]") if problem.multiclass else ("b", "b")
     text = (
@@ -147,7 +147,15 @@ def _run(job: _Job, statements: list[Statement]) -> _Answer:
     with process.workspace("GLPK's translator") as folder, (folder / "log").open("wb") as log:
         (folder / "model").write_text("\n".join([job.prelude, *rows, "end;\n"]), encoding="utf-8")
         started = time.monotonic()
-        child = subprocess.Popen(command, cwd=folder, stdin=subprocess.PIPE, stdout=log, stderr=log, encoding="utf-8", pipesize=_PIPE_BYTES)
+        child = subprocess.Popen(
+            command,
+            cwd=folder,
+            stdin=subprocess.PIPE,
+            stdout=log,
+            stderr=log,
+            encoding="utf-8",
+            pipesize=_PIPE_BYTES,
+        )
         try:
             assert child.stdin
             with suppress(BrokenPipeError), child.stdin:  # it stops reading at its first complaint
@@ -159,8 +167,13 @@ def _run(job: _Job, statements: list[Statement]) -> _Answer:
         if failed:
             raise _complaint((folder / "log").read_text("utf-8", "replace"), statements, rows, job.names)
         elapsed, answer = time.monotonic() - started, json.loads((folder / "answer.json").read_text())
-        coefficients, places = np.fromfile(folder / "coefficients"), np.fromfile(folder / "places", np.intc) - 1
-    return _Answer(answer["columns"], answer["rows"], coefficients.tolist(), places.tolist(), elapsed - answer["seconds"])
+        coefficients, places = (
+            np.fromfile(folder / "coefficients"),
+            np.fromfile(folder / "places", np.intc) - 1,
+        )
+    return _Answer(
+        answer["columns"], answer["rows"], coefficients.tolist(), places.tolist(), elapsed - answer["seconds"]
+    )
 
 
 def _run_exactly(job: _Job, statements: list[Statement]) -> _Answer:
@@ -194,7 +207,9 @@ def _read(answer: _Answer, model: AmplModel, stock: int) -> Translation:
         name, index = name_and_index(label, position)
         kind, entries = model.declared[name].kind, (answer.coefficients[start:end], answer.places[start:end])
         if kind != CONSTRAINT:
-            forms[name if name in REPLACING else "terms"].append((1 if kind == "minimize" else -1, -upper, *entries))
+            forms[name if name in REPLACING else "terms"].append(
+                (1 if kind == "minimize" else -1, -upper, *entries)
+            )
         elif (_limit(lower), _limit(upper)) != (None, None):
             constraints[name].append((index, _limit(lower), _limit(upper), *entries))
     return Translation(variables, constraints, {role: _summed(each) for role, each in forms.items()})

@@ -20,7 +20,7 @@ def _text(name: str) -> str:
 
 
 def _rows(problem: Any) -> list[Any]:
-    """Each row's name, limits and span in the two files of entries, which swiglpk would hand over one by one."""
+    """Each row's name, limits and span in the two files of entries. swiglpk would give those singly."""
     library, address = ctypes.CDLL(glpk._swiglpk.__file__), ctypes.c_void_p(int(problem))
     size = glpk.glp_get_num_cols(problem) + 1
     places, coefficients = (ctypes.c_int * size)(), (ctypes.c_double * size)()

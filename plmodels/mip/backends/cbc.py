@@ -32,7 +32,7 @@ _CUTOFF_MARGIN = 1e-4
 _DECISIVE = ("ratiogap", "allowablegap", "increment", "cutoff", "direction", "maximize")
 _TOLERANCES = ("primaltolerance", "dualtolerance", "integertolerance")
 _REFUSAL = re.compile(
-    r"No match for|Short match for|Multiple matches for|illegal|valid range|Possible options|Unknown|Unrecogni",
+    r"(No|Short|Multiple) match(es)? for|illegal|valid range|Possible options|Unknown|Unrecogni",
     re.IGNORECASE,
 )
 

@@ -17,7 +17,7 @@ _REPORT_SECONDS = 0.2
 _SMALLEST_TOLERANCE = 1e-15  # GLPK aborts at 0
 _SWITCHES = ("sr_heur", "fp_heur", "ps_heur", "gmi_cuts", "mir_cuts", "cov_cuts", "clq_cuts")
 # The fields of glp_iocp that a user may set, and their limits.
-_OPTIONS = {
+_OPTIONS: dict[str, tuple[float, float]] = {
     **dict.fromkeys(_SWITCHES, (0, 1)),
     **{"br_tech": (1, 5), "bt_tech": (1, 4), "pp_tech": (0, 2), "msg_lev": (0, 4), "mip_gap": (0, 1)},
     **{"tol_int": (_SMALLEST_TOLERANCE, 1), "tm_lim": (0, 2**31 - 1), "out_frq": (1, 2**31 - 1)},
@@ -93,9 +93,12 @@ def _search_parameters(task: dict[str, Any]) -> Any:
     if not task["careful"]:
         parameters.br_tech = glpk.GLP_BR_PCH
     for name, given in task["options"].items():
-        value = getattr(glpk, given.upper(), given) if isinstance(given, str) else given  # as in GLP_BR_MFV
+        value: Any = (
+            getattr(glpk, given.upper(), given) if isinstance(given, str) else given
+        )  # as in GLP_BR_MFV
         low, high = _OPTIONS.get(name, (1, 0))
-        if not isinstance(value, int | type(getattr(parameters, name, 0))) or not low <= value <= high:
+        fits = type(value) in (int, type(getattr(parameters, name, 0)))
+        if not (fits and low <= value <= high):
             return _say(refused=name, known=list(_OPTIONS))
         setattr(parameters, name, value)
     return parameters

@@ -4,6 +4,7 @@ import math
 from typing import Any
 
 import gurobipy
+import numpy as np
 from gurobipy import GRB
 from scipy import sparse
 
@@ -28,7 +29,7 @@ _ENDINGS: dict[int, Ending] = {
 
 
 def _load(model: gurobipy.Model, program: Program) -> Any:
-    kinds = [GRB.INTEGER if integer else GRB.CONTINUOUS for integer in program.integer]
+    kinds = np.where(program.integer, GRB.INTEGER, GRB.CONTINUOUS)
     x = model.addMVar(len(kinds), lb=program.lower, ub=program.upper, vtype=kinds)
     model.setMObjective(sparse.diags_array(program.squares, format="csr"), program.cost, program.offset)
     for sense, rows, limits in program.sides():

@@ -22,7 +22,7 @@ def _sum(matrix: sparse.csr_array, row: int, terms: Any) -> Any:
 
 
 def _load(model: pyscipopt.Model, program: Program) -> list[Any]:
-    """SCIP's objective is linear, so each square in it gets a variable above it. Those come after the program's."""
+    """SCIP's objective is linear, so each square in it gets a variable above it, after the program's."""
     limits = np.clip([program.lower, program.upper], -model.infinity(), model.infinity()).tolist()
     x = [
         model.addVar(vtype="CI"[integer], lb=lower, ub=upper, obj=cost)

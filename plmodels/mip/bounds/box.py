@@ -8,6 +8,9 @@ from plmodels.aliases import Floats
 from plmodels.problem import Problem
 from plmodels.sample import moments
 
+# Where no bound can be derived, this many times a coefficient's natural size is assumed.
+ASSUMED_REACH = 1e3
+
 
 class Box(NamedTuple):
     """One interval a feature. With several classes it holds for each of the feature's coefficients."""
@@ -18,6 +21,11 @@ class Box(NamedTuple):
     @property
     def reach(self) -> Floats:
         return np.maximum(-self.lower, self.upper)
+
+    @property
+    def known(self) -> Floats:
+        """The size of each feature's farthest finite limit."""
+        return np.abs(np.nan_to_num(self, posinf=0.0, neginf=0.0)).max(axis=0)
 
     def within(self, reach: Floats) -> "Box":
         return Box(np.maximum(self.lower, -reach), np.minimum(self.upper, reach))

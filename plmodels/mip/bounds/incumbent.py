@@ -61,7 +61,7 @@ class Incumbent:
         return shrunk
 
     def offer(self, point: Point, own: OwnTerms | None = None) -> float:
-        """Keep the point if it is the best yet. Returns its objective: infinite if it is seen to break a rule."""
+        """Keep the best point yet. Returns its objective, or inf if it is seen to break a rule."""
         problem = self._problem
         w, b = np.clip(point.w, *problem.box), point.b
         if problem.multiclass:

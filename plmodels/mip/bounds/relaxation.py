@@ -7,7 +7,7 @@ import numpy as np
 from plmodels import shape
 from plmodels.aliases import Floats
 from plmodels.mip.backends.highs import Simplex
-from plmodels.mip.bounds.box import Box, coefficient_units
+from plmodels.mip.bounds.box import ASSUMED_REACH, Box, coefficient_units
 from plmodels.mip.bounds.incumbent import Point
 from plmodels.mip.language.mesh import Mesh
 from plmodels.mip.language.recipe import recipe_for
@@ -19,7 +19,7 @@ from plmodels.mip.programs.units import likely_sizes
 from plmodels.problem import Problem
 
 _NOISE = 1e-7
-_WIDE = 1e3  # natural sizes
+_PARTS = ("mean_loss", "added_terms", "penalty")
 
 
 def _stock(problem: Problem, mesh: Mesh, expected: float) -> tuple[Model, Program]:
@@ -52,28 +52,21 @@ def _own(
     problem: Problem, given: Rendering, mesh: Mesh, expected: float | None
 ) -> tuple[Model, Program] | None:
     """A user's whole model, less what depends on a bound on w, and with the stock penalty unpriced."""
-    rendering = Rendering(given.recipe._replace(sized=True), given.blueprint)
-    box, sizes = Box(*problem.box), coefficient_units(problem)
-    knots = [each.max(initial=0.0) for each in mesh.knots]
-    reach = 2 * np.max(
-        [_WIDE * sizes, knots, np.abs(np.nan_to_num(box, posinf=0.0, neginf=0.0)).max(axis=0)], axis=0
-    )
-    models = [Model(problem, rendering, box.within(k * reach), mesh, expected) for k in (1.0, 3.0)]
-    priced = models[0].price * (rendering.recipe.own_penalty or problem.penalty_function.square)
-    objectives = []
-    for model in models:
-        loss, added, penalty = map(model.form, ("mean_loss", "added_terms", "penalty"))
-        objectives.append(
-            np.append(
-                loss.linear + added.linear + priced * penalty.linear,
-                loss.constant + added.constant + priced * penalty.constant,
-            )
-        )
-    plain = _box_free(models[0].plain, models[1].plain)
-    if plain is None or not np.array_equal(*objectives):
+    rendering, box = Rendering(given.recipe._replace(sized=True), given.blueprint), Box(*problem.box)
+    last_knots = np.array([each.max(initial=0.0) for each in mesh.knots])
+    reach = np.maximum(ASSUMED_REACH * coefficient_units(problem), np.maximum(last_knots, box.known))
+    model, other = (Model(problem, rendering, box.within(k * reach), mesh, expected) for k in (2.0, 6.0))
+    price = model.price if rendering.recipe.own_penalty else 0.0
+
+    def objective(each: Model) -> Floats:
+        """Its costs, and last its constant."""
+        loss, added, penalty = (np.append(form.linear, form.constant) for form in map(each.form, _PARTS))
+        return loss + added + price * penalty
+
+    plain, costs = _box_free(model.plain, other.plain), objective(model)
+    if plain is None or not np.array_equal(costs, objective(other)):
         return None
-    plain = replace(plain, cost=objectives[0][:-1], offset=objectives[0][-1])
-    return models[0], plain.rescaled(models[0].unit, models[0].objective_unit)
+    return model, replace(plain, cost=costs[:-1], offset=costs[-1]).rescaled(model.unit, model.objective_unit)
 
 
 def relaxation_of(

@@ -1,4 +1,4 @@
-"""Python source to a Pyomo AbstractModel. It runs a statement at a time, to see what each declares or replaces."""
+"""Python source to a Pyomo AbstractModel, a statement at a time, to see what each declares or replaces."""
 
 import ast
 from collections import Counter
@@ -55,7 +55,8 @@ def _refuse_loose_ends(tree: ast.Module, source: Source, namespace: dict[str, An
 
 
 @lru_cache(maxsize=64)
-def assembled(source: Source) -> Assembly:
+def assembled(source: Source, provisional: bool) -> Assembly:
+    """A `provisional` model may not have the problem's stock parts, so a clash with those says nothing."""
     namespace: dict[str, Any] = {"__name__": "plmodels_rendered"}
     tree = ast.parse(source.text, SOURCE_NAME)
     places: dict[str, str | None] = {}
@@ -66,11 +67,11 @@ def assembled(source: Source) -> Assembly:
         exec(compile(ast.Module([statement], []), SOURCE_NAME, "exec"), namespace)
         now = _components(namespace)
         for name in [name for name, component in now.items() if before.get(name) is not component]:
-            if name in before:
+            if name in before and (not provisional or (place and places[name])):
                 raise _clash(name, places[name], place)
             places[name] = place
         for name, (function, origin) in helpers.items():
-            if namespace.get(name) is not function and bool(origin) != bool(place):
+            if namespace.get(name) is not function and bool(origin) != bool(place) and not provisional:
                 raise _clash(name, origin, place)
         if isinstance(statement, ast.FunctionDef) and not statement.decorator_list:
             helpers[statement.name] = namespace[statement.name], place

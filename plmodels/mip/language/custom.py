@@ -86,7 +86,7 @@ def _of_templates(rendering: Rendering) -> dict[str, Declaration]:
 
 
 def declared_by(rendering: Rendering) -> list[Declaration]:
-    """A block that replaces a stock one may declare what plmodels fills in, so then nothing is required yet."""
+    """A block that replaces a stock one may declare what plmodels fills in, so then none is required."""
     declared = list(_of_templates(rendering).values())
     if rendering.blocks.keys() - {"extra"}:
         declared = [replace(each, required=False) for each in declared]
@@ -126,10 +126,8 @@ def own_values(
         for name, weight in zip(problem.obs_names, problem.weight, strict=True)
         if weighted and not weight
     }
-    gone: dict[str | None, Collection[str]] = {
-        "OBS": rows.union(problem.left_out.get("obs_names", ())),
-        "FEATURES": problem.left_out.get("feature_names", ()),
-    }
+    gone: dict[Any, set[str]] = problem.left_out
+    gone["OBS"] = gone.get("OBS", set()) | rows
     given = (each for each in declarations if each.name in problem.extra)
     return {each.name: _kept(each, problem.extra[each.name], gone) for each in given}
 
@@ -138,10 +136,8 @@ def with_sections(problem: Problem, rendering: Rendering) -> Problem:
     """The problem with what the data sections of its .mod files give, unless it has that already."""
     if not rendering.mod.sections:
         return problem
-    known = {
-        name: [*getattr(problem, field), *problem.left_out.get(field, ())]
-        for name, field in (("OBS", "obs_names"), ("FEATURES", "feature_names"))
-    }
+    names = {"OBS": problem.obs_names, "FEATURES": problem.feature_names}
+    known = {name: [*members, *problem.left_out.get(name, ())] for name, members in names.items()}
     sections = DatFiles(rendering.mod.sections, rendering.mod.declarations, known=known)
     sections.refuse(
         [each.name for each in schema.STOCK], "belongs in a .dat file, not in a model's data section."

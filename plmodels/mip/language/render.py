@@ -29,9 +29,10 @@ _REPLACED = re.compile(r"Implicitly replacing the Component attribute (\S+)")
 
 
 class Rendering:
-    """The stock templates and a user's files, rendered for one recipe. `recipe` also says what those bring."""
+    """The stock templates and a user's files, rendered for one recipe. `recipe` says what those bring."""
 
-    def __init__(self, recipe: Recipe, blueprint: Blueprint | None = None) -> None:
+    def __init__(self, recipe: Recipe, blueprint: Blueprint | None = None, provisional: bool = False) -> None:
+        self._provisional = provisional  # the problem, and so the recipe, is not known yet
         self.blueprint = blueprint = blueprint or Blueprint()
         self.mod = mod = AmplModel(blueprint.all_models)
         self.source = jinja.Source("", ())
@@ -77,7 +78,7 @@ class Rendering:
         settings = {**recipe._asdict(), "measured_like": self._measured_like}
         with self._blaming():
             self.source = jinja.render(self.blueprint.all_templates, settings)
-            self.abstract, self.namespace, self.own = assembled(self.source)
+            self.abstract, self.namespace, self.own = assembled(self.source, self._provisional)
 
     def _measured_like(self, measure: str, *variables: str) -> None:
         """A template says what its variables are measured in, so that they can be scaled."""
@@ -92,7 +93,7 @@ class Rendering:
             ):
                 raise InputError(f"{self.blocks[block]}: This block must define model.{name}.", "template")
         if "loss" in self.own_components(pyo.Objective):
-            advice = "To replace the loss, define mean_loss in {% block loss %}; to add a term, choose another name."
+            advice = "To replace the loss, define mean_loss in {% block loss %}. To add a term, rename it."
             raise InputError(f"{self.own['loss']}: {advice}", "template")
         if "penalty" in self.blocks and self.blueprint.formulation and self.recipe.own_penalty:
             message = (
@@ -173,9 +174,8 @@ class Rendering:
             if failed := re.search(r"Constructing component '(\w+)'", log.getvalue()):
                 place = place if ", line " in place else self.own.get(failed[1], place)
             raise InputError(f"{place}: {cause}", "template") from error
-        if replaced := _REPLACED.search(
-            log.getvalue()
-        ):  # within one statement, or while the instance was built
+        # What happens within one statement, or while the instance is built, shows only in the log.
+        if not self._provisional and (replaced := _REPLACED.search(log.getvalue())):
             assembled.cache_clear()
             raise InputError(
                 f"{self.blueprint.all_templates[-1]}: {replaced[1]} is declared twice.", "template"

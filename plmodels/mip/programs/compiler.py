@@ -11,7 +11,6 @@ from scipy import sparse
 from plmodels.errors import InputError
 from plmodels.mip.programs.program import Program
 
-
 _LONG = 16  # terms
 
 
@@ -73,7 +72,9 @@ class _Table:
 
     def matrices(self) -> list[sparse.csr_array]:
         shape = (len(self._linear[2]) - 1, len(self._column))
-        matrices = [sparse.csr_array(part, shape=shape, dtype=float) for part in (self._linear, self._squares)]
+        matrices = [
+            sparse.csr_array(part, shape=shape, dtype=float) for part in (self._linear, self._squares)
+        ]
         matrices[0].sum_duplicates()
         matrices[0].eliminate_zeros()
         return matrices

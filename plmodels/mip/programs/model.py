@@ -62,6 +62,7 @@ class Model:
         self._position = {id(variable): column for column, variable in enumerate(self.variables)}
         self.w_columns = self.columns("w").reshape(len(problem.feature_names), -1).T
         self.b_columns = self.columns("centred_b" if recipe.centred else "b")
+        self.leading = self.w_columns.size + len(self.b_columns)  # w and b are the first columns
         guess = max(expected or problem.loss_scale, _SMALLEST_EXPECTED * problem.loss_scale)
         if feature_unit is None:
             feature_unit = (

@@ -31,7 +31,7 @@ def inferred(program: Program, unit: Floats, unknown: Mask) -> Floats:
     limits = np.abs(np.nan_to_num([program.row_lower, program.row_upper], posinf=0.0, neginf=0.0)).max(axis=0)
     while unknown.any():
         continuous = largest_terms(program.rows, unit * ~(unknown | program.integer))
-        for balance in (continuous, limits, largest_terms(program.rows, program.integer * 1.0)):
+        for balance in (continuous, limits, largest_terms(program.rows, program.integer.astype(float))):
             speaks = (balance > 0)[columns.indices] * 1.0
             logarithm = np.log(np.where(balance > 0, balance, 1.0)[columns.indices] / np.abs(columns.data))
             column = np.repeat(np.arange(len(unit)), np.diff(columns.indptr))

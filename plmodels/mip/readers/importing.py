@@ -70,10 +70,10 @@ def _point(driver: Driver, answer: Answer, path: Path) -> Point:
 
 
 def _nearby(driver: Driver, point: Point) -> Point:
-    """A point that obeys every rule, and differs from this one only in digits that the file cannot vouch for."""
-    model = driver.checker(point)
+    """A point that obeys every rule, and differs only in digits that the file cannot vouch for."""
+    model = driver.checker.model_for(point)
     held = model.holding(point, intercept=True)
-    columns = np.append(model.w_columns.ravel(), model.b_columns)
+    columns = np.arange(model.leading)
     room = _DIGITS * (np.abs(held.lower[columns]) + (held.lower[columns] != 0))
     lower = np.maximum(held.lower[columns] - room, model.program.lower[columns])
     window = held.limited(
@@ -85,7 +85,7 @@ def _nearby(driver: Driver, point: Point) -> Point:
         return model.point(x)
     names, _ = diagnosis.conflict(model, window, driver.control.remaining)
     raise SolverError(
-        f"The solution breaks {' with '.join(names) or 'the bounds, the budget, max_features or a sum to zero'}."
+        f"The solution breaks {' with '.join(names) or 'a bound, the budget, max_features or a sum to 0'}."
     )
 
 
@@ -119,8 +119,8 @@ def _claim_note(answer: Answer, incumbent: Incumbent, natural: float) -> tuple[s
     if not abs(claimed - value) > _CLAIM * max(abs(value), 1e-6 * natural):
         return ()
     return (
-        f"The file's objective is {claimed:.8g}, but its coefficients score {value:.8g}. Either the solver stopped "
-        "early or leant on its tolerances, or the model was exported with other data or options.",
+        f"The file's objective is {claimed:.8g}, but its coefficients score {value:.8g}. Either the "
+        "solver stopped early or leant on its tolerances, or the export had other data or options.",
     )
 
 

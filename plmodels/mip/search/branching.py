@@ -23,11 +23,9 @@ from plmodels.mip.programs import convex
 from plmodels.mip.programs.model import Model
 from plmodels.mip.programs.outer import Tangents
 from plmodels.mip.programs.program import Program
-from plmodels.mip.search.completion import FEASIBILITY
+from plmodels.mip.search.completion import FEASIBILITY, GRACE
 from plmodels.solution import Stop, relative_gap
 
-# Seconds allowed, past the time limit, for turning a solver's last answer into a clean solution.
-_GRACE = 2.0
 # Scaled coefficients under these sizes are tried at exactly zero.
 _SPECKS = (1e-5, 1e-8)
 _SAME_VALUE = 1e-10
@@ -74,7 +72,7 @@ class Search:
 
     @property
     def _grace(self) -> float:
-        return self._tally.control.remaining + _GRACE
+        return self._tally.control.remaining + GRACE
 
     def _tolerance(self, value: float) -> float:
         return self._gap / 8 * max(abs(value), 1e-6)

@@ -75,8 +75,8 @@ class _Conflicts:
         return self.irreducible(held + late, first, bool(late)) + late
 
     def smallest(self, known: list[int]) -> list[int]:
-        """Every conflict holds a row that any given point breaks. So a smallest set that meets the broken rows
-        of all points so far is either a smallest conflict, or has a solution, which is a new point."""
+        """Every conflict holds a row that any given point breaks. So a smallest set that meets the broken
+        rows of all points so far is either a smallest conflict, or has a solution, which is a new point."""
         rows, broken = np.array(self._rows), []
         chosen: list[int] = []
         while len(chosen) < len(known):
@@ -110,7 +110,7 @@ def conflict(model: Model, program: Program, seconds: float) -> tuple[tuple[str,
     if not rows:
         return (
             (),
-            "Even without your constraints there is no solution: look at the bounds, the budget and max_features.",
+            "Even without your constraints there is no solution: see the bounds, budget and max_features.",
         )
     names = tuple(model.row_label(owner[row], row) for row in sorted(rows))
     claim = "no fewer do" if smallest else "without any one of them, the others can hold"

@@ -8,13 +8,13 @@ from functools import cached_property
 import numpy as np
 
 from plmodels import shape
-from plmodels.aliases import Floats, Mask
+from plmodels.aliases import Mask
 from plmodels.control import Control
 from plmodels.errors import NumericalError, listing
 from plmodels.losses import Kind
 from plmodels.mip import backends
 from plmodels.mip.backends.base import refuse_unsafe
-from plmodels.mip.bounds.box import Box, coefficient_units, column_moments
+from plmodels.mip.bounds.box import ASSUMED_REACH, Box, coefficient_units, column_moments
 from plmodels.mip.bounds.heuristic import Heuristic
 from plmodels.mip.bounds.incumbent import Incumbent, Point
 from plmodels.mip.bounds.relaxation import Relaxation, relaxation_of
@@ -28,14 +28,12 @@ from plmodels.mip.language.render import Rendering
 from plmodels.mip.programs.model import Model, tidied
 from plmodels.mip.search import diagnosis
 from plmodels.mip.search.branching import Search, Tally
-from plmodels.mip.search.completion import whole_solution
+from plmodels.mip.search.completion import GRACE, Checker
 from plmodels.mip.search.resolution import unresolved
 from plmodels.mip.search.vetting import vetted, withdrawn
-from plmodels.problem import OwnTerms, Problem
+from plmodels.problem import Problem
 from plmodels.solution import SMALLEST_GAP, Candidate, Stop, relative_gap, to_user_units, vanishes
 
-# Where no bound can be derived, this many times a coefficient's natural size is assumed.
-ASSUMED_REACH = 1e3
 # A user's M up to this many natural sizes goes into the published formulations as it is.
 _SAFE_REACH = 1e4
 _PUBLISHED = ("3p-binary", "p-binary")
@@ -44,8 +42,6 @@ _ROUGH_GAP = 0.05
 # The shares of the remaining time that the first incumbent, and then the bounds, may take.
 _HEURISTIC_SHARE = 0.2
 _TIGHTENING_SHARE = 0.3
-_GRACE = 2.0  # seconds past the time limit, for checking a point against a user's model
-_FARTHEST = 1e5  # that a variable may lie from 0, in its own units
 
 
 def rendered(problem: Problem, blueprint: Blueprint, exported: bool = False) -> Rendering:
@@ -71,7 +67,6 @@ class Driver:
         refuse_unsafe(control.solver_options)
         recipe = self.stated.recipe
         self._stock, self._own_objective = not blueprint.custom, recipe.changes_objective
-        self._start_afresh()
         self._gap = max(control.gap, SMALLEST_GAP)
         self.mesh = Mesh(problem, recipe)
         self.box = Box(*problem.box)
@@ -81,13 +76,14 @@ class Driver:
         self.bounded |= self.rendering.recipe.indicators or self.rendering.reads_box
         self.assumed = np.zeros_like(self.bounded)
         self._assumed_reach = ASSUMED_REACH * coefficient_units(problem)
-        self._checker: Model | None = None
+        self.checker = Checker(problem, self.stated, self.mesh, self.bounded, control)
+        self._start_afresh()
         self._first_guess: float | None = None
         if self._stock:
             self.incumbent.offer_constants()
 
     def new_incumbent(self) -> Incumbent:
-        return Incumbent(self.problem, None if self._stock else self.complete, self._own_objective)
+        return Incumbent(self.problem, None if self._stock else self.checker.complete, self._own_objective)
 
     def _start_afresh(self) -> None:
         self.incumbent = self.new_incumbent()
@@ -111,26 +107,7 @@ class Driver:
         Model(self.problem, self.rendering, self.box, self.mesh, None)
         unresolved(self.problem, self.incumbent.value)
         if self.bounded.any():
-            self._relaxation  # noqa: B018  (cached)
-
-    def _wide_model(self, rendering: Rendering, size: Floats | float) -> Model:
-        reach = np.maximum(
-            10 * size, np.maximum(self._assumed_reach, ASSUMED_REACH * coefficient_units(self.problem))
-        )
-        box = Box(*self.problem.box).within(np.where(self.bounded, reach, np.inf))
-        return Model(self.problem, rendering, box, self.mesh, None)
-
-    def checker(self, point: Point) -> Model:
-        """The stated model, in a box that holds the point."""
-        model = self._checker
-        if model is None or (np.clip(point.w, *model.box) != point.w).any():
-            model = self._checker = self._wide_model(self.stated, point.size)
-        return model
-
-    def complete(self, point: Point) -> OwnTerms | None:
-        model = self.checker(point)
-        x = whole_solution(model.holding(point, intercept=True), self.control.remaining + _GRACE)
-        return None if x is None else model.own_terms(x)
+            self._heuristic()
 
     def _allowance(self, share: float) -> Callable[[], float]:
         """A countdown over a share of the remaining time, which reports progress as it is consulted."""
@@ -144,14 +121,14 @@ class Driver:
 
     def _heuristic(self) -> Heuristic | None:
         relaxation, seconds = self._relaxation, self._allowance(_HEURISTIC_SHARE)
-        return relaxation and Heuristic(self.problem, relaxation, self.incumbent, seconds)
+        return Heuristic(self.problem, relaxation, self.incumbent, seconds) if relaxation else None
 
     def _search(
         self, rendering: Rendering, tally: Tally, gap: float, start: Point | None
     ) -> tuple[Stop, Point | None]:
         self.model = Model(self.problem, rendering, self.box, self.mesh, self.expected or self._first_guess)
         if rendering is self.stated:
-            self._checker = self.model
+            self.checker.model = self.model
         if rendering.recipe.changes_objective:
             diagnosis.refuse_unbounded(self.model, self.control.remaining)
         search = Search(self.model, self._backend, tally, gap)
@@ -176,7 +153,7 @@ class Driver:
         return Box(*self.problem.box).within(np.where(self.bounded, reach, np.inf))
 
     def _assume_the_rest(self, box: Box) -> Box:
-        known = np.abs(np.nan_to_num(box, posinf=0.0, neginf=0.0)).max(axis=0)
+        known = box.known
         if self.incumbent.point is not None:
             known = np.maximum(known, self.incumbent.point.size)
         guess = np.maximum(self._assumed_reach, 10 * known)
@@ -187,7 +164,7 @@ class Driver:
         self.box = self._assume_the_rest(self._affordable())
 
     def find_incumbent(self) -> Stop:
-        """Local search and, if that finds nothing that obeys every rule, a rough solve of the model itself."""
+        """Local search and, if nothing that it finds obeys every rule, a rough solve of the model."""
         if self.problem.budget is None and (heuristic := self._heuristic()):
             heuristic.search()
         if self.incumbent.point is not None and self.problem.budget is None:
@@ -303,10 +280,10 @@ class Driver:
 
     def _conflict(self) -> tuple[tuple[str, ...], str]:
         """Not in the box that was searched: that follows from the very constraints in question."""
-        seconds, relaxation = self.control.remaining + _GRACE, self._relaxation
+        seconds, relaxation = self.control.remaining + GRACE, self._relaxation
         if relaxation and diagnosis.shown_infeasible(relaxation.whole, seconds):
             return diagnosis.conflict(relaxation.model, relaxation.whole, seconds)
-        model = self._wide_model(self.rendering, 0.0)
+        model = self.checker.wide_model(self.rendering, self._assumed_reach / 10)
         return diagnosis.conflict(model, model.program, seconds)
 
     def answer(self, stop: Stop) -> Candidate:
@@ -315,40 +292,14 @@ class Driver:
         conflict: tuple[str, ...] = ()
         if coef is not None and not self._stock:  # a user's model may ask for whole numbers
             coef = tidied(coef, 0.0 * coef)
-            intercept = tidied(np.asarray(intercept), np.abs(coef) @ problem.column_sizes)[()]
+            intercept = tidied(np.asarray(intercept), np.abs(coef) @ problem.column_sizes)
+            intercept = intercept if problem.multiclass else float(intercept)
         elif stop == "infeasible" and self.model is not None and self.model.own_rows:
             conflict, note = self._conflict()
             notes = (note, *notes)
         route = (self.solver, self.rendering.name, self._tally.nodes)
-        return Candidate(
-            coef,
-            intercept,
-            self._tally.bound,
-            stop,
-            *route,
-            bool(self.assumed.any()),
-            notes,
-            (),
-            self.incumbent.own,
-            conflict,
-        )
-
-    def _rechecked(self) -> str | None:
-        """Hold the answer's w and b in a user's model, and solve the rest afresh. Returns any reason for doubt."""
-        if self._stock or (point := self.incumbent.point) is None:
-            return None
-        model = self.checker(point)
-        x = whole_solution(model.holding(point, intercept=True), self.control.remaining + _GRACE)
-        if x is None:
-            return "with w and b held, no solution of the rest of your model was found"
-        self.incumbent.offer(point, model.own_terms(x))
-        columns = [
-            model.w_columns.ravel(),
-            *(model.columns(each.local_name) for each in model.own_variables.values()),
-        ]
-        if (farthest := np.abs(x * ~model.program.integer)[np.concatenate(columns)].max()) > _FARTHEST:
-            return f"your model drives a variable to {farthest:.2g} times the size that fits the data"
-        return None
+        found = Candidate(coef, intercept, self._tally.bound, stop, *route, bool(self.assumed.any()), notes)
+        return found._replace(own=self.incumbent.own, conflict=conflict)
 
     def solve(self, start: Candidate | None = None) -> Candidate:
         problem, sample = self.problem, self.problem.sample
@@ -362,7 +313,8 @@ class Driver:
                 )
             self._tally.trusted = not unresolved(problem, self.incumbent.value, self.incumbent.own)
             stop = self._run()
-            doubt = None if stop == "interrupted" else self._rechecked()
+            if stop != "interrupted" and not self._stock:
+                doubt = self.checker.recheck(self.incumbent)
         except KeyboardInterrupt:
             stop = "interrupted"
         except NumericalError as error:

@@ -35,7 +35,7 @@ def _scaling_note(model: Model, scaling: Scaling) -> str:
     note = "The model is scaled by powers of ten, so that solvers' default tolerances suit it."
     if scaling.objective != 1:
         note += f" Multiply its objective by {scaling.objective:g}."
-    if (scaling.columns[: model.w_columns.size + len(model.b_columns)] != 1).any():
+    if (scaling.columns[: model.leading] != 1).any():
         note += " Some of w and b are scaled too: `plmodels import` gives them in the data's units."
     return note
 
@@ -61,8 +61,7 @@ def _named(model: Model, scaling: Scaling, labeler: Labeler, notes: Iterable[str
         comments += [
             f"  {name} {unit:g}" for name, unit in zip(columns, scaling.columns, strict=True) if unit != 1
         ]
-    leading = model.w_columns.size + len(model.b_columns)
-    return matrices.Named(scaling.applied(model), columns, rows, leading, comments)
+    return matrices.Named(scaling.applied(model), columns, rows, model.leading, comments)
 
 
 def _renamed(problem: Problem, spelling: dict[str, str]) -> tuple[str, ...]:

@@ -4,7 +4,8 @@ import re
 from collections.abc import Iterator
 
 from plmodels.formats.prose import GREEK, in_latex
-from plmodels.mip.ampl.statements import CONSTRAINT, Statement, Words, closing, split
+from plmodels.mip.ampl.indexing import with_dummies
+from plmodels.mip.ampl.statements import CONSTRAINT, RELATIONS, Words, closing, spelt, split, words_of
 from plmodels.mip.ampl.transcription import Item
 from plmodels.mip.programs.model import Model
 from plmodels.mip.writers.symbolic import symbolic
@@ -115,41 +116,51 @@ def _math(words: Words) -> str:
         else:
             parts.append(r"\cdot" if text == "*" and following[0].isdigit() else _word(text))
         k = end
-    return " ".join(parts).replace(" _{", "_{").replace(" ^{", "^{")
+    text = " ".join(parts).replace(" _{", "_{").replace(" ^{", "^{")
+    return re.sub(r"\\in (\S+ , \\ldots, [^\s,]+)(?= ,| :|$)", r"\\in \\{\1\\}", text)
 
 
-def _for_all(statement: Statement) -> str:
-    named = "in" in (word.text for word in statement.domain)
-    inside = _math(statement.domain[1:-1])
-    return (
-        ""
-        if not statement.domain
-        else rf"\quad\allowbreak \forall\, {inside}"
-        if named
-        else rf"\quad \text{{over }} {inside}"
-    )
+def _declaration(item: Item, dummies: list[str]) -> str:
+    statement = item.statement
+    name = _word(statement.name) + (f"_{{{','.join(map(_word, dummies))}}}" if dummies else "")
+    if isinstance(item.value, int | float):
+        return f"{name} = {_math(words_of(f'{item.value:.7g}'))}"
+    if statement.kind != "var":
+        return f"{name} {_math(split(statement.body, ['dimen', 'default', 'symbolic'])[0])}"
+    facts = dict(statement.sides)
+    lower = [_math(facts.pop(">=")), r"\le"] if facts.keys() >= {">=", "<="} else []
+    rest = [
+        f"{_word(opener)} {_math(facts[opener])}"
+        for opener in (*RELATIONS, "integer", "binary")
+        if opener in facts
+    ]
+    return " ".join([*lower, name, *rest])
 
 
-def _entry(item: Item) -> str:
-    statement, meaning = item.statement, item.meaning
+def _entry(item: Item, model: Model) -> str:
+    statement, domain = item.statement, spelt(item.statement.domain)
     if statement.kind in ("set", "param", "var"):
-        entries = [split(entry, ["in"]) for entry in split(split(statement.domain[1:-1], [":"])[0], [","])]
-        dummies = [
-            word.text for entry in entries if len(entry) > 1 for word in entry[0] if word.text.isidentifier()
-        ]
-        body = [word for word in split(statement.body, ["dimen"])[0] if word.text != "symbolic"]
-        text = (
-            _word(statement.name)
-            + f"_{{{','.join(map(_word, dummies))}}}" * bool(dummies)
-            + " "
-            + _math(body)
+        component = model.instance.component(item.component or "")
+        index = (
+            next(iter(component.index_set()), None)
+            if component is not None and component.is_indexed()
+            else None
         )
-        if isinstance(item.value, int | float):
-            text += f" = {_word(f'{abs(item.value):.7g}') if item.value >= 0 else f'{item.value:.7g}'}"
+        width = (
+            len(index)
+            if isinstance(index, tuple)
+            else 1
+            if index is not None
+            else len(split(statement.domain[1:-1], [","]))
+        )
+        domain, dummies = with_dummies(statement, width)
+        text, meaning = _declaration(item, dummies), item.meaning
     else:
         text = _math(statement.expression if statement.body[0].text == ":" else statement.body)
-        meaning = meaning or statement.name
-    return rf"\entry{{{text}{_for_all(statement)}}}{{{in_latex(meaning)}}}" + "\n"
+        meaning = item.meaning or statement.name
+    if domain:
+        text += rf"\quad\allowbreak \forall\, {_math(words_of(domain)[1:-1])}"
+    return rf"\entry{{{text}}}{{{in_latex(meaning)}}}" + "\n"
 
 
 def tex_lines(model: Model) -> Iterator[str]:
@@ -166,5 +177,5 @@ def tex_lines(model: Model) -> Iterator[str]:
     }
     for heading, kinds in sections.items():
         if items := [item for item in whole.items if item.statement.kind in kinds]:
-            yield f"\n\\subsection*{{{heading}}}\n" + "".join(map(_entry, items))
+            yield f"\n\\subsection*{{{heading}}}\n" + "".join(_entry(item, model) for item in items)
     yield "\n\\end{document}\n"

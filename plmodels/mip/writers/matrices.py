@@ -12,7 +12,8 @@ from scipy import sparse
 
 from plmodels.mip.programs.program import Program, row_entries
 
-_ONE = "ONE_VAR_CONSTANT"  # GLPK takes no constant in an LP file's objective, and MPS readers disagree on its sign
+# GLPK takes no constant in an LP file's objective, and MPS readers disagree on its sign.
+_ONE = "ONE_VAR_CONSTANT"
 _TERMS_A_LINE = 3  # CPLEX reads 560 characters
 
 
@@ -80,7 +81,7 @@ def mps_lines(model: Named) -> Iterator[str]:
     program, names = model.program, model.columns
     sided = list(_sided_rows(model))
     yield from (f"* {line}\n" for line in model.comments)
-    yield "NAME plmodels FREE\nROWS\n N objective\n"  # without FREE, CBC may read short names as fixed columns
+    yield "NAME plmodels FREE\nROWS\n N objective\n"  # without FREE, CBC may expect fixed columns
     yield from (f" {dict(zip('=<>', 'ELG', strict=True))[sense[0]]} {name}\n" for _, name, sense, _ in sided)
     yield "COLUMNS\n"
     by_column, labels = (
@@ -107,7 +108,8 @@ def mps_lines(model: Named) -> Iterator[str]:
     if program.squares.any():
         yield "QUADOBJ\n"
         yield from (
-            f" {names[j]} {names[j]} {2 * program.squares[j]}\n" for j in program.squares.nonzero()[0]
+            f" {names[j]} {names[j]} {2 * program.squares[j]}\n"
+            for j in program.squares.nonzero()[0].tolist()
         )
     curved = set(program.curved_rows.tolist())
     for row, name, _, _ in sided:

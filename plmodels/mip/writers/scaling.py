@@ -25,7 +25,7 @@ def _powers(sizes: Floats, decades: int) -> Floats:
 
 
 def coefficient_powers(problem: Problem, own_objective: bool) -> Floats:
-    """The units of w and then b, in the order of their columns. They depend on no solve, so `import` has them."""
+    """The units of w and then b, by column. They depend on no solve, so `import` has them."""
     sizes = coefficient_units(problem) if own_objective else likely_sizes(problem, problem.loss_scale)
     sizes = np.append(sizes / problem.sample.scale, [response_unit(problem)] * problem.intercept)
     return np.repeat(_powers(sizes, _READ_DECADES), problem.scores)

@@ -56,7 +56,7 @@ def script_lines(model: Model, scaling: Scaling) -> Iterator[str]:
         units = {
             (item.parent_component().local_name, item.index()): unit for item, unit in scaling.units(model)
         }
-        yield "\n# These are scaled for the solver, whose tolerances are absolute, and scaled back afterwards.\n"
+        yield "\n# These are scaled for the solver, whose tolerances are absolute, and then scaled back.\n"
         yield f"units = {_dictionary(units, '')}\n"
     if model.plain.linear:
         yield _START.format(

@@ -93,8 +93,8 @@ def stand_alone(problem: Problem, blueprint: Blueprint, bounded: bool = True) ->
     notes = _prepare(driver) if bounded else ()
     if not np.array_equal(driver.box, problem.box):
         notes += (
-            "The bounds on w were derived for this problem, from the objective of a known solution: after any "
-            "change to it, export again.",
+            "The bounds on w were derived for this problem, from the objective of a known solution: after "
+            "any change to it, export again.",
         )
     if driver.rendering.recipe.centred:
         notes += ("Some data lies far from 0, so centred_b stands in for b. `plmodels import` gives b.",)
