@@ -13,18 +13,19 @@ from exact_oracle import optimum
 from hard_numbers import hard_problem, templates_alone, verdict
 
 import plmodels
+from plmodels import mip
 
 COUNT, OUTSIDE_COUNT = 5000, 500
-OUTSIDE = ("highs", "cbc", "glpk")
 OUTCOMES = ("proved", "unproved", "beyond doubles")
 
 
-def _verdicts(seed, outside):
+def _verdicts(seed, solvers):
     problem = hard_problem(seed)
-    solves = {"auto": partial(plmodels.solve, problem, time_limit=60)}
-    for solver in OUTSIDE * outside:
+    solves = {}
+    for solver in solvers:
         solves[solver] = partial(plmodels.solve, problem, solver, time_limit=60)
-        solves[f"{solver}, with no hand-over"] = partial(templates_alone, problem, solver)
+        if solver != "auto":
+            solves[f"{solver}, with no hand-over"] = partial(templates_alone, problem, solver)
     truth, verdicts = optimum(problem), {}
     for route, solve in solves.items():
         try:
@@ -34,12 +35,11 @@ def _verdicts(seed, outside):
     return verdicts
 
 
-def exact(options):
-    seeds = range(options.seed, options.seed + COUNT)
-    results = Parallel(2)(delayed(_verdicts)(seed, seed < options.seed + OUTSIDE_COUNT) for seed in seeds)
+def _judge(seeds, solvers):
+    results = Parallel(2)(delayed(_verdicts)(seed, solvers) for seed in seeds)
     rows = []
     for route in results[0]:
-        tally = Counter(result[route] for result in results if route in result)
+        tally = Counter(result[route] for result in results)
         counts = [tally[outcome] for outcome in OUTCOMES]
         rows.append([route, tally.total(), *counts, tally.total() - sum(counts)])
     show(
@@ -50,6 +50,15 @@ def exact(options):
         for route, outcome in result.items():
             if outcome not in OUTCOMES:
                 print(f"seed {seed}, {route}: {outcome}")
+
+
+def exact(options):
+    _judge(range(options.seed, options.seed + COUNT), ["auto"])
+
+
+def outside(options):
+    installed = [info.name for info in mip.solvers() if info.available]
+    _judge(range(options.seed, options.seed + OUTSIDE_COUNT), installed)
 
 
 def routes(options):
@@ -67,4 +76,4 @@ def routes(options):
 
 
 if __name__ == "__main__":
-    main(__doc__, {"exact": exact, "routes": routes})
+    main(__doc__, {"exact": exact, "outside": outside, "routes": routes})

@@ -9,6 +9,7 @@ import pandas as pd
 import pytest
 from exact_oracle import Optimum, objective_of, optimum
 from hard_numbers import FAMILIES, hard_problem, templates_alone, verdict
+from mip.oracle import SOLVERS
 
 import plmodels
 from plmodels import Problem
@@ -16,7 +17,6 @@ from plmodels.studies import designs
 
 FOLDER = Path(__file__).parent / "proofs"
 CASES = json.loads((FOLDER / "cases.json").read_text())
-OUTSIDE = ("highs", "cbc", "glpk")
 HONEST = ("proved", "unproved", "beyond doubles")
 
 
@@ -33,7 +33,7 @@ def sample(first, count):
     return [(problem, optimum(problem)) for problem in problems if not problem.multiclass]
 
 
-@pytest.mark.parametrize("solver", ["auto", *OUTSIDE])
+@pytest.mark.parametrize("solver", ["auto", *SOLVERS])
 @pytest.mark.parametrize("case", CASES, ids=lambda case: case["file"])
 def test_recorded_case(case, solver):
     truth = Optimum(case["optimum"], case["in_doubles"])
@@ -55,7 +55,7 @@ def test_hard_numbers_with_three_classes():
     assert {verdict(plmodels.solve(problem)) for problem in small} <= {"proved", "beyond doubles"}
 
 
-@pytest.mark.parametrize("solver", OUTSIDE)
+@pytest.mark.parametrize("solver", SOLVERS)
 def test_an_outside_solver_makes_no_false_claim(solver):
     alone = [(templates_alone(problem, solver), truth) for problem, truth in sample(0, 90)[:36]]
     verdicts = [verdict(solution, truth) for solution, truth in alone if solution]
