@@ -60,7 +60,7 @@ def test_the_table_of_methods(loss, penalty):
             assert reached == pytest.approx(plmodels.solve(tangents, "highs").objective, rel=1e-4)
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/python.md"])
+@pytest.mark.parametrize("page", ["README.md", "docs/python.md", "docs/modelling.md"])
 def test_the_python_example_runs(page, monkeypatch, capsys):
     monkeypatch.chdir(ROOT)
     (example,) = re.findall(r"```python\n(.*?)```", (ROOT / page).read_text(), re.DOTALL)

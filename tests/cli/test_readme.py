@@ -1,4 +1,4 @@
-"""Every command in the README's sh and console blocks runs, in order, in a folder with the examples."""
+"""Every command in the README and the modelling page runs, in order, in a folder with the examples."""
 
 import os
 import re
@@ -6,6 +6,8 @@ import shutil
 import subprocess
 import sys
 from pathlib import Path
+
+import pytest
 
 ROOT = Path(__file__).parents[2]
 # These make the environment that the tests run in; .ci/run exercises them.
@@ -19,12 +21,15 @@ def commands(markdown):
                 yield line.removeprefix("$ ")
 
 
-def test_the_readmes_commands_run(tmp_path):
+@pytest.mark.parametrize("page", ["README.md", "docs/modelling.md"])
+def test_the_commands_run(tmp_path, page):
+    if page != "README.md" and not shutil.which("glpsol"):
+        pytest.skip("glpsol is not installed")
     for folder in ("data", "templates"):
         shutil.copytree(ROOT / folder, tmp_path / folder)
     (tmp_path / ".venv").symlink_to(sys.prefix)
     path = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
-    shown = [line for line in commands((ROOT / "README.md").read_text("utf-8")) if not SET_UP.match(line)]
+    shown = [line for line in commands((ROOT / page).read_text("utf-8")) if not SET_UP.match(line)]
     assert shown
     for line in shown:
         result = subprocess.run(
