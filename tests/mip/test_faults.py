@@ -1,6 +1,7 @@
 """Limits, Ctrl-C, failing solvers and parallel use."""
 
 import os
+import subprocess
 import sys
 import tempfile
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
@@ -117,3 +118,10 @@ def test_options_reach_the_solver_and_its_log_comes_back(scratch, capfd, solver)
     with pytest.raises(InputError, match="nonsense"):
         solve(problem_of(EASY), solver, solver_options={"nonsense": "1"})
     assert capfd.readouterr() == ("", "")
+
+
+@pytest.mark.skipif("scip" not in SOLVERS, reason="SCIP is not installed")
+def test_scip_lasts_through_a_long_path():
+    script = "import plmodels as p; problem = p.Problem([[0], [1], [3]], [1, 2, 2.5])\n"
+    script += "print(len(p.path(problem, [0.1] * 90, 'scip')))"
+    assert subprocess.run([sys.executable, "-c", script], capture_output=True, text=True).stdout == "90\n"

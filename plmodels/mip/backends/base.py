@@ -4,6 +4,7 @@ import math
 import re
 import threading
 from collections.abc import Callable, Iterable, Mapping
+from concurrent.futures import Executor
 from typing import Any, Literal, NamedTuple
 
 from plmodels.aliases import Floats
@@ -75,7 +76,9 @@ def typed(value: Any) -> Any:
     return int(value) if value.lstrip("+-").isdigit() else number
 
 
-def run_aside(work: Callable[[], Any], halt: Callable[[], Any], tick: Callable[[], Any]) -> bool:
+def run_aside(
+    work: Callable[[], Any], halt: Callable[[], Any], tick: Callable[[], Any], pool: Executor | None = None
+) -> bool:
     """Run in a second thread, which leaves this one free to hear Ctrl-C. Returns whether it did."""
     done, failures = threading.Event(), []
 
@@ -87,7 +90,10 @@ def run_aside(work: Callable[[], Any], halt: Callable[[], Any], tick: Callable[[
         finally:
             done.set()
 
-    threading.Thread(target=run, daemon=True).start()
+    if pool:
+        pool.submit(run)
+    else:
+        threading.Thread(target=run, daemon=True).start()
     try:
         while not done.wait(_POLL_SECONDS):
             tick()

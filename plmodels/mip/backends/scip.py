@@ -1,6 +1,9 @@
 """SCIP, in this process."""
 
 import math
+import os
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -15,6 +18,12 @@ from plmodels.mip.programs.program import Program, row_entries
 
 _ENDINGS: dict[str, Ending] = {"optimal": "finished", "gaplimit": "finished", "userinterrupt": "interrupted"}
 _TRUTHS = {"true": True, "false": False}
+
+
+@cache
+def _threads(_process: int) -> ThreadPoolExecutor:
+    """SCIP crashes once it has taken squares in some dozens of different threads, so a few are reused."""
+    return ThreadPoolExecutor(16)
 
 
 def _sum(matrix: sparse.csr_array, row: int, terms: Any) -> Any:
@@ -81,7 +90,7 @@ def _run(model: pyscipopt.Model, task: Task) -> bool:
                 task.log(log.read())
 
         try:
-            return run_aside(model.optimizeNogil, model.interruptSolve, tick)
+            return run_aside(model.optimizeNogil, model.interruptSolve, tick, _threads(os.getpid()))
         except Exception as error:
             raise NumericalError(f"SCIP failed: {error}") from None
         finally:
@@ -94,7 +103,10 @@ def solve(program: Program, task: Task) -> Answer:
     model = pyscipopt.Model()
     model.hideOutput()
     _configure(model, task)
-    variables = _load(model, program)
+    try:
+        variables = _load(model, program)
+    except Exception:  # PySCIPOpt raises plain ones
+        raise NumericalError("The model's numbers span too wide a range for SCIP.") from None
     if task.start is not None:
         _start(model, program, variables, task.start)
     interrupted = _run(model, task)
