@@ -1,4 +1,7 @@
-"""The published p-binary model (4.15)–(4.17), M = 1000, on CPLEX and Gurobi: one thread, solve time only."""
+"""The published p-binary model (4.15)–(4.17), M = 1000, on CPLEX and Gurobi: one thread, solve time only.
+
+Under rules ε is 0, so δ itself is charged, and the rules are rows over δ.
+"""
 
 import time
 from typing import NamedTuple
@@ -37,7 +40,7 @@ class Result(NamedTuple):
 
 def p_binary(problem):
     X, y = problem.sample.standardized(), problem.sample.y
-    (n, p), lam, gamma, epsilon = X.shape, problem.lam, problem.gamma, problem.epsilon
+    (n, p), lam, gamma, epsilon = X.shape, problem.lam, problem.gamma, problem.counting_size
     design, each, none = np.column_stack((X, np.ones(n))), sparse.eye_array(p), sparse.csr_array((p, p))
     w = sparse.eye_array(p, p + 1)
     slacks = {"hinge": n, "absolute": 2 * n, "squared": 0}[problem.loss]
@@ -49,10 +52,17 @@ def p_binary(problem):
         [None, None, None, each, -(M - epsilon) * each, None],
     ]
     senses, rhs = "L" * 2 * p + "E" * p + "L" * 2 * p, np.repeat([0, 0, 0, epsilon, 0], p)
+    if problem.ruled:
+        rules = np.zeros((len(problem.rules.rows), p))
+        for weights, row in zip(rules, problem.rules.rows, strict=True):
+            weights[list(row.features)] = row.weights
+        blocks.append([None, None, None, None, sparse.csr_array(rules), None])
+        senses, rhs = senses + "L" * len(rules), np.append(rhs, [row.limit for row in problem.rules.rows])
+    count = lam * (1 - gamma)
     cost = np.concatenate(
         (
             np.zeros(p + 1),
-            np.repeat([lam * gamma, lam * (1 - gamma) / epsilon, 0, 0], p),
+            np.repeat([lam * gamma, *([count / epsilon, 0, 0] if epsilon else [0, 0, count])], p),
             np.full(slacks, 1 / n),
         )
     )
@@ -149,6 +159,8 @@ def run(peer, problem, limit=600.0, strict=False):
     p, objective = problem.X.shape[1], np.inf
     if values is not None:
         w, sample = np.array(values[:p]), problem.sample
+        if problem.ruled:  # what a peer leaves out may still hold noise
+            w *= np.array(values[4 * p + 1 : 5 * p + 1]) > 0.5
         objective = problem.evaluate(w / sample.scale, values[p] - w / sample.scale @ sample.center)[0]
     if proved and not strict and objective > bound * (1 + 100 * GAP) + GAP:
         return run(peer, problem, limit, strict=True)

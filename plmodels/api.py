@@ -36,7 +36,7 @@ def _with_adaptive_factors(problem: Problem) -> Problem:
     """Divide each penalty factor by the feature's size in a first L2 fit."""
     if not problem.adaptive:
         return problem
-    pilot = problem.replace(
+    pilot = problem.without_rules().replace(
         penalty="l2", lam=problem.pilot_lambda, budget=None, max_features=None, adaptive=False
     )
     size = np.abs(np.atleast_2d(solve(pilot).coef)).max(axis=0) * problem.sample.scale
@@ -47,7 +47,7 @@ def _with_adaptive_factors(problem: Problem) -> Problem:
 def _stated(problem: Problem) -> Problem:
     """The problem with nothing left to decide."""
     if problem.lam is None and problem.budget is None:
-        if problem.max_features is None:
+        if problem.max_features is None and problem.spending_cap is None:
             raise InputError("Give lambda, budget or max_features, or let `tune` choose lambda.", "lam")
         problem = problem.replace(lam=0.0)
     return _with_adaptive_factors(problem)
@@ -82,7 +82,7 @@ def _share_upwards(results: list[tuple[Candidate, Solution]], control: Control) 
     for place in reversed(range(len(results) - 1)):
         (own, solution), below = results[place], results[place + 1][0]
         if not solution.proved and below.coef is not None:
-            borrowed = own._replace(coef=below.coef, intercept=below.intercept)
+            borrowed = own._replace(coef=below.coef, intercept=below.intercept, own=below.own)
             checked = verify(solution.problem, borrowed, control)
             if not checked.objective >= solution.objective:
                 results[place] = borrowed, dataclasses.replace(checked, seconds=solution.seconds)
@@ -119,7 +119,7 @@ def path(
     for place in order:
         if results and results[-1][0].stop == "interrupted":  # what is in hand serves for the rest
             in_hand = results[-1][0]._replace(bound=results[-1][0].floor, nodes=0)
-            results.append((in_hand, verify(problems[place], in_hand, control)))
+            results.append((in_hand, verify(route.stated(problems[place]), in_hand, control)))
             continue
         results.append(route.solve(problems[place], control))
         if on_solution:
@@ -216,10 +216,8 @@ def import_solution(
     """Another solver's answer to an exported model, checked and in the user's units. Nothing is proved."""
     from plmodels.mip.readers.importing import imported
 
-    problem, control = _stated(problem), Control()
-    return verify(
-        problem, imported(problem, Path(path), Blueprint.of(formulation, template, model), control), control
-    )
+    blueprint = Blueprint.of(formulation, template, model)
+    return imported(_stated(problem), Path(path), blueprint, Control())
 
 
 def read(

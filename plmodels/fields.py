@@ -26,6 +26,9 @@ class Form(Enum):
     SEQUENCE = "a few numbers, none negative"
     PER_ROW = "a number for each row"
     PER_FEATURE = "a number for each feature"
+    FEATURES = "some features"
+    PAIRS = "pairs of features"
+    SETS = "named sets of features"
 
 
 class Setting(NamedTuple):
@@ -43,12 +46,21 @@ class Setting(NamedTuple):
         return self.form in (Form.PER_ROW, Form.PER_FEATURE)
 
     @property
+    def names_features(self) -> bool:
+        return self.form in (Form.FEATURES, Form.PAIRS, Form.SETS)
+
+    @property
+    def scalar(self) -> bool:
+        """Whether it says nothing of single rows or features."""
+        return not (self.vector or self.names_features)
+
+    @property
     def word(self) -> str:
         """Its name in options and saved models, where lambda is no keyword."""
         return "lambda" if self.name == "lam" else self.name
 
     def checked(self, value: Any) -> Any:
-        """A clean value, for any setting but a vector."""
+        """A clean value, for a scalar setting."""
         if value is None and self.default is None:
             return None
         if self.form is Form.NUMBER:
@@ -101,6 +113,12 @@ class Fields:
     slopes: Any = _setting(None, Form.SEQUENCE, "Its slopes: one more than breakpoints.")
     adaptive: bool = _setting(False, Form.FLAG, "Take penalty factors from a first L2 fit.")
     pilot_lambda: float = _number(0.01, "The lambda of that fit.", above=0)
+    groups: Any = _setting(None, Form.SETS, "Each is all in or all out.", spelling="GROUP")
+    at_most_one: Any = _setting(None, Form.SETS, "At most one of each is in.", spelling="AT_MOST_ONE")
+    needs: Any = _setting(None, Form.PAIRS, "The first is in only with the second.", spelling="NEEDS")
+    include: Any = _setting(None, Form.FEATURES, "These are always in.", spelling="INCLUDE")
+    cost: Any = _setting(None, Form.PER_FEATURE, "What a feature spends by being in.", filler=0.0)
+    spending_cap: float | None = _number(None, "The most that the features' costs may come to.", least=0)
     weight: Any = _setting(None, Form.PER_ROW, "Each row's weight in the mean loss.", filler=1.0)
     penalty_factor: Any = _setting(None, Form.PER_FEATURE, "Multiplies a feature's penalty.", filler=1.0)
     lower: Any = _setting(None, Form.PER_FEATURE, "A coefficient's least value.", filler=-math.inf)
@@ -117,6 +135,7 @@ SETTINGS = {
     for each in dataclasses.fields(Fields)
     if (facts := each.metadata)
 }
+RULES = ("groups", "at_most_one", "needs", "include", "cost", "spending_cap")
 PER_FEATURE = tuple(name for name, setting in SETTINGS.items() if setting.form is Form.PER_FEATURE)
 
 

@@ -5,22 +5,24 @@ Coefficients come in two units. `coef` is in the user's. `w = coef * sample.scal
 """
 
 import dataclasses
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from typing import Any, NamedTuple, Self, TypeVar
 
 import numpy as np
 
-from plmodels import accuracy, checks, matching
-from plmodels.aliases import Floats
+from plmodels import accuracy, checks, matching, rules
+from plmodels.aliases import Floats, Mask
 from plmodels.checks import Numbered
 from plmodels.errors import InputError
-from plmodels.fields import PER_FEATURE, SETTINGS, Fields, parameters
+from plmodels.fields import PER_FEATURE, RULES, SETTINGS, Fields, parameters
 from plmodels.losses import Kind, Loss, loss_type
 from plmodels.penalties import PENALTIES, Penalty, penalty_type
+from plmodels.rules import Row, Rules, Stated
 from plmodels.sample import Sample, guess_loss, make_sample, moments
 
-_SCALARS = [setting for setting in SETTINGS.values() if not setting.vector]
+_SCALARS = [setting for setting in SETTINGS.values() if setting.scalar]
 # Changing only these, and no parameter of the loss, leaves the sample and the limits as they are.
 _LIGHT = frozenset(setting.name for setting in _SCALARS) - {"loss", "intercept", "standardize", "big_m"}
 # Where rounding could move an objective by more than this share, its scores are summed exactly.
@@ -32,12 +34,13 @@ Function = TypeVar("Function", Loss, Penalty)
 class OwnTerms(NamedTuple):
     """What a user's model makes of some coefficients, with the best values of its own variables."""
 
-    loss: float | None  # None where the stock one applies
-    penalty: float | None
-    added: float | None
-    natural: float  # the size that the model's objective has when nothing in it cancels
-    variables: dict[str, Any]  # a value, or a dict of them by index
-    slacks: dict[str, Any]
+    loss: float | None = None  # None where the stock one applies
+    penalty: float | None = None
+    added: float | None = None
+    natural: float = 1.0  # the size that the model's objective has when nothing in it cancels
+    variables: Mapping[str, Any] = {}  # a value, or a dict of them by index
+    slacks: Mapping[str, Any] = {}
+    used: Mask | None = None  # features that are in, whatever their coefficients
 
     @property
     def changes_objective(self) -> bool:
@@ -58,12 +61,17 @@ def _penalties_that(capability: str) -> list[str]:
 class Problem(Fields):
     """The data and everything that defines the optimum. docs/python.md describes each field.
 
-    After construction `X` is a float matrix, and `weight`, `penalty_factor`, `lower` and `upper` are
-    full float vectors. `X` is not copied when it already is one, so leave it unchanged.
+    After construction `X` is a float matrix, and `weight`, `penalty_factor`, `lower`, `upper` and `cost`
+    are full float vectors. `X` is not copied when it already is one, so leave it unchanged.
     """
 
     def __post_init__(self) -> None:
-        self._set(_memo={}, _whole=(), _rows=matching.row_labels(X=self.X, y=self.y, weight=self.weight))
+        self._set(
+            _memo={},
+            _own_rows=None,
+            _whole=(),
+            _rows=matching.row_labels(X=self.X, y=self.y, weight=self.weight),
+        )
         self._check_data()
         for setting in _SCALARS:
             if (value := getattr(self, setting.name)) is not setting.default:
@@ -94,10 +102,13 @@ class Problem(Fields):
         for name in PER_FEATURE:
             self.__dict__[name] = checks.per_feature(name, getattr(self, name), names, SETTINGS[name].filler)
         checks.nonnegative("penalty_factor", self.penalty_factor)
+        checks.nonnegative("cost", self.cost)
+        self._set(**rules.checked(self._stated_rules, names)._asdict())
         checks.ordered(self.lower, self.upper, names)
 
     def _made(self, function: type[Function]) -> Function:
-        given = [self.lam or 0.0 if name == "lam" else getattr(self, name) for name in parameters(function)]
+        special = {"lam": self.lam or 0.0, "epsilon": self.counting_size}
+        given = [special[name] if name in special else getattr(self, name) for name in parameters(function)]
         return _instance(
             function, *[tuple(each.tolist()) if type(each) is np.ndarray else each for each in given]
         )
@@ -144,6 +155,8 @@ class Problem(Fields):
         if _LIGHT.issuperset(changes) and changes.keys().isdisjoint(parameters(type(self.loss_function))):
             twin = self._twin(**{name: SETTINGS[name].checked(value) for name, value in changes.items()})
             del twin.__dict__["penalty_function"]
+            if not changes.keys().isdisjoint(("max_features", "spending_cap")):
+                twin.__dict__.pop("rules", None)
             twin._check_combination()
             return twin
         if (names := matching.column_names(changes.get("X"))) and "feature_names" not in changes:
@@ -161,7 +174,8 @@ class Problem(Fields):
 
     def at(self, lam: float) -> Self:
         """The penalised form at this λ. Quicker than `replace`, for paths."""
-        twin = self._twin(lam=checks.number("lam", lam, "lambda", least=0), budget=None)
+        shared = {"rules": self.rules} if self.ruled else {}
+        twin = self._twin(lam=checks.number("lam", lam, "lambda", least=0), budget=None, **shared)
         if self.penalty_function.holds_lambda:
             twin._set(penalty_function=twin._made(type(self.penalty_function)))
         return twin
@@ -175,6 +189,7 @@ class Problem(Fields):
         """The same problem on some rows and columns, each given as NumPy indexes them."""
         names = np.array(self.feature_names, dtype=object)[columns]
         part = self.replace(
+            **self._stated_rules.among(names)._asdict(),
             X=self.X[rows][:, columns],
             y=self.y[rows],
             weight=self.weight[rows],
@@ -224,13 +239,64 @@ class Problem(Fields):
 
     @property
     def convex(self) -> bool:
-        return self.max_features is None and self.penalty_function.convex
+        return self.max_features is None and not self.ruled and self.penalty_function.convex
 
     @property
     def cap(self) -> int:
-        """The most features that may be nonzero."""
+        """The most features that may be nonzero. Among other rules, `max_features` is one of their rows."""
         p = self.X.shape[1]
-        return p if self.max_features is None else min(self.max_features, p)
+        return p if self.max_features is None or self.ruled else min(self.max_features, p)
+
+    @property
+    def _stated_rules(self) -> Stated:
+        return Stated(self.groups, self.at_most_one, self.needs, self.include)
+
+    @property
+    def ruled(self) -> bool:
+        """Whether anything speaks of features being in. They are then counted exactly."""
+        named = self.groups or self.at_most_one or self.needs or self.include
+        return bool(named) or self.spending_cap is not None or self.__dict__["_own_rows"] is not None
+
+    @property
+    def counting_size(self) -> float:
+        """ε as it acts."""
+        return 0.0 if self.ruled else self.epsilon
+
+    @cached_property
+    def rules(self) -> Rules:
+        names, own = self.feature_names, self.__dict__["_own_rows"] or ()
+        place = {name: j for j, name in enumerate(names)}
+        rows = [*self._stated_rules.rows(place), *own]
+        for j in ((self.lower > 0) | (self.upper < 0)).nonzero()[0].tolist():
+            rows.append(Row(f"the bounds on {names[j]}", [j], [-1.0], -1.0))
+        if self.spending_cap is not None:  # a cost far past the cap would blur the row's small ones
+            costly, cap = self.cost.nonzero()[0], self.spending_cap
+            rows.append(
+                Row(
+                    "spending_cap", costly.tolist(), np.minimum(self.cost[costly], 2 * cap or 1).tolist(), cap
+                )
+            )
+        groups = {key: [place[name] for name in members] for key, members in (self.groups or {}).items()}
+        return Rules(len(names), groups, rows, self.max_features, open=bool(own))
+
+    def with_rows(self, rows: Sequence[Row] | None) -> Self:
+        """With a user's constraints on `used` among its rules: none if they are empty, and no such model if None."""
+        if rows is self.__dict__["_own_rows"]:
+            return self
+        twin = self._twin(_own_rows=rows)
+        for name in ("rules", "penalty_function"):
+            twin.__dict__.pop(name, None)
+        return twin
+
+    def without_rules(self) -> Self:
+        return self.replace(**dict.fromkeys(RULES)) if self.ruled else self
+
+    def members(self, coef: Floats, own: OwnTerms | None = None) -> Mask:
+        """The features that are in: those with a coefficient, and all that the rules bring in with them."""
+        inside = np.abs(np.atleast_2d(coef)).sum(axis=0) > 0
+        if not self.ruled:
+            return inside
+        return self.rules.closure(inside if own is None or own.used is None else inside | own.used)
 
     @cached_property
     def box(self) -> tuple[Floats, Floats]:
@@ -283,6 +349,10 @@ class Problem(Fields):
         loss = float(sample.share.dot(self.loss_function.at(sample.y, scores)))
         w = (coef * sample.scale if self.standardize else coef).take(used, -1)
         penalty = float(self.penalty_factor[used].dot(function.values(function.magnitudes(w))))
+        if function.jump and self.ruled:
+            idle = self.members(coef, own)
+            idle[used] = False
+            penalty += function.jump * float(self.penalty_factor @ idle)
         if own and own.penalty is not None:
             penalty = own.penalty
         multiplier = 1.0 if function.holds_lambda else self.lam or 0.0

@@ -3,28 +3,35 @@
 import contextlib
 import dataclasses
 import math
+from collections.abc import Callable
+from typing import TYPE_CHECKING
 
 from plmodels import mip, native
-from plmodels.control import Control
+from plmodels.control import Control, Progress
 from plmodels.errors import InputError, SolverError, choose, listing
 from plmodels.mip import Blueprint
-from plmodels.problem import Problem
+from plmodels.problem import OwnTerms, Problem
 from plmodels.solution import SMALLEST_GAP, Candidate, Solution, least_fit, relative_gap, verify
+
+if TYPE_CHECKING:
+    from plmodels.mip.search.survey import Survey
 
 SOLVERS = ("auto", "native", *mip.SOLVERS)
 METHODS = ("exact", "local", "lqa")
 _FIRST_FIT_SHARE = 0.2  # of the time, for a solver whose bounds will not be used
+_RELAXED_SHARE = 0.5  # of the time, for the engine on a user's model without its other constraints
 _MORE_WORK = 4.0
 
 
-def _takes_native(problem: Problem, solver: str, method: str, blueprint: Blueprint) -> bool:
-    through_templates = solver not in ("auto", "native") or blueprint != Blueprint()
+def _takes_native(problem: Problem, solver: str, method: str, only_rules: bool) -> bool:
+    through_templates = solver not in ("auto", "native") or not only_rules
     if solver != "native" and method == "exact":
         return not through_templates and native.refusal(problem, method) is None
     if through_templates:
         wanted = "The native solver" if method == "exact" else f"The {method} method"
         raise InputError(
-            f"{wanted} takes no formulation, model, template or other solver. Leave one of them out."
+            f"{wanted} takes no formulation or other solver, and no model or template that does more than "
+            "constrain `used`. Leave one of them out."
         )
     if reason := native.refusal(problem, method):
         raise InputError(reason)
@@ -40,16 +47,39 @@ def _best_local(problem: Problem, control: Control) -> Candidate | None:
     return best._replace(stop="interrupted") if best and stopped else best
 
 
+def _knowing(bound: float, progress: Callable[[Progress], None] | None) -> Callable[[Progress], None] | None:
+    return progress and (lambda state: progress(state._replace(bound=max(state.bound, bound))))
+
+
 class Route:
     """How one problem is solved, at one λ after another."""
 
     def __init__(self, problem: Problem, solver: str, method: str, blueprint: Blueprint) -> None:
         solver, self.method = choose("solver", solver, SOLVERS), choose("method", method, METHODS)
-        natively = _takes_native(problem, solver, self.method, blueprint)
-        self._engine = native.engine(problem, self.method) if natively else None
-        self._asked, self._solver, self._blueprint = solver, "highs" if natively else solver, blueprint
+        self._survey: Survey | None = mip.survey(problem, blueprint) if blueprint.custom else None
+        stated, plain = self.stated(problem), blueprint.formulation is None and not blueprint.restatement
+        self._natively = _takes_native(
+            stated, solver, self.method, plain and (not self._survey or self._survey.whole)
+        )
+        # Without a user's other constraints, the engine's optimum is a bound, and perhaps the answer.
+        relaxable = self._survey and not self._survey.own_objective and plain and solver == "auto"
+        usable = self._natively or (relaxable and native.refusal(stated, "exact") is None)
+        self._engine = native.engine(stated, self.method) if usable else None
+        self._asked, self._solver, self._blueprint = solver, "highs" if self._natively else solver, blueprint
         self._previous: Candidate | None = None
-        self._unread = mip.unread(problem, blueprint)
+        self._notes = self._idle_data(problem)
+
+    def stated(self, problem: Problem) -> Problem:
+        """With what a user's model says of `used`."""
+        return problem.with_rows(self._survey.rows if self._survey else None)
+
+    def _idle_data(self, problem: Problem) -> tuple[str, ...]:
+        notes = []
+        if unread := mip.unread(problem, self._blueprint):
+            notes.append(f"No model or template of this solve declares {listing(unread)}: it plays no part.")
+        if problem.spending_cap is None and problem.cost.any():
+            notes.append("cost plays no part without a spending_cap.")
+        return tuple(notes)
 
     def _through_templates(self, problem: Problem, control: Control, start: Candidate | None) -> Candidate:
         """Outside solvers have only the clock, so work counts as seconds. It grows until there is a fit."""
@@ -102,12 +132,32 @@ class Route:
             candidate = search.solve(problem, control, start)
         return candidate._replace(notes=(f"{why} The native solver took over.",) * (self._solver != "auto"))
 
+    def _custom(self, problem: Problem, control: Control) -> Candidate:
+        if self._engine is None:
+            local = _best_local(problem, control) if self._previous is None and problem.ruled else None
+            return self._through_templates(problem, control, local or self._previous)
+        relaxed = self._engine.solve(problem, control.share(_RELAXED_SHARE))
+        if relaxed.coef is None:
+            return relaxed
+        own = mip.completed(problem, self._blueprint, relaxed, control)
+        if own is not None:
+            answer = relaxed._replace(own=own)
+            if relaxed.stop == "interrupted" or verify(problem, answer, control).proved:
+                return answer
+        elif relaxed.stop == "interrupted":
+            return relaxed._replace(coef=None)
+        informed = dataclasses.replace(control, progress=_knowing(relaxed.bound, control.progress))
+        found = self._through_templates(problem, informed, self._previous if own is None else relaxed)
+        if found.bound >= relaxed.bound:
+            return found
+        return found._replace(bound=relaxed.bound, assumed_m=False)
+
     def _outside(self, problem: Problem, control: Control) -> tuple[Candidate, Solution]:
         if self._blueprint.restatement:
             candidate = self._restated(problem, control)
             return candidate, verify(problem, candidate, control)
         if self._blueprint.custom:
-            self._previous = self._through_templates(problem, control, self._previous)
+            self._previous = self._custom(problem, control)
             return self._previous, verify(problem, self._previous, control)
         formulation = self._blueprint.formulation
         if reason := mip.unresolved(problem, self._solver, formulation, least_fit(problem).objective):
@@ -121,7 +171,7 @@ class Route:
                 problem, control, start, f"{self._solver} cannot resolve these numbers: {reason}."
             )
             return candidate, verify(problem, candidate, control)
-        start = _best_local(problem, control) if problem.penalty_function.curved else None
+        start = _best_local(problem, control) if problem.penalty_function.curved or problem.ruled else None
         stopped = start is not None and start.stop == "interrupted"
         candidate = start if start and stopped else self._through_templates(problem, control, start)
         solution = verify(problem, candidate, control)
@@ -130,21 +180,14 @@ class Route:
             solution = verify(problem, candidate, control)
         return candidate, solution
 
-    def solve(self, problem: Problem, control: Control) -> tuple[Candidate, Solution]:
-        candidate, solution = self._solve(problem, control)
-        if self._unread:
-            note = f"No model or template of this solve declares {listing(self._unread)}: it plays no part."
-            solution = dataclasses.replace(solution, notes=(*solution.notes, note))
-        return candidate, solution
-
-    def _solve(self, problem: Problem, control: Control) -> tuple[Candidate, Solution]:
-        if control.solver_options and self._asked in ("auto", "native"):
-            raise InputError(f"Solver options need the solver that they are for: {', '.join(mip.SOLVERS)}.")
-        if self._engine is None:
-            return self._outside(problem, control)
+    def _native(self, problem: Problem, control: Control) -> tuple[Candidate, Solution]:
+        assert self._engine
         if control.log:
             control.log("The native solver keeps no log. Name another solver to see one.\n")
         candidate = self._engine.solve(problem, control)
+        if self._survey and candidate.coef is not None:
+            inside = problem.members(candidate.coef, candidate.own)
+            candidate = candidate._replace(own=OwnTerms(slacks=self._survey.slacks(inside), used=inside))
         solution = verify(problem, candidate, control)
         if candidate.stop == "finished" and not solution.proved:
             with contextlib.suppress(SolverError):  # too large for exact arithmetic, but HiGHS may manage
@@ -156,4 +199,19 @@ class Route:
                         and relative_gap(solution.objective, checked.bound) >= -control.gap
                     ):
                         return second, checked
+        return candidate, solution
+
+    def solve(self, problem: Problem, control: Control) -> tuple[Candidate, Solution]:
+        if control.solver_options and self._asked in ("auto", "native"):
+            raise InputError(f"Solver options need the solver that they are for: {', '.join(mip.SOLVERS)}.")
+        problem = self.stated(problem)
+        if problem.ruled and problem.rules.first is None:
+            conflict, note = problem.rules.conflict()
+            candidate = Candidate(
+                None, 0.0, math.inf, "infeasible", "native", notes=(note,), conflict=conflict
+            )
+            return candidate, verify(problem, candidate, control)
+        candidate, solution = (self._native if self._natively else self._outside)(problem, control)
+        if self._notes:
+            solution = dataclasses.replace(solution, notes=solution.notes + self._notes)
         return candidate, solution

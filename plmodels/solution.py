@@ -7,7 +7,7 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 
 from plmodels import matching
-from plmodels.aliases import Floats
+from plmodels.aliases import Floats, Mask
 from plmodels.conditioning import fits_exactly
 from plmodels.control import Control
 from plmodels.errors import SolverError
@@ -51,6 +51,7 @@ class Fit(NamedTuple):
     intercept: float | Floats
     objective: float  # infinite if they break a rule
     loss: float
+    own: OwnTerms | None = None
 
 
 def predict_labels(scores: Floats, classes: np.ndarray | None) -> np.ndarray:
@@ -83,12 +84,12 @@ class Solution:
     @property
     def variables(self) -> dict[str, Any]:
         """Those of a user's model: a value, or a dict of them by index."""
-        return self.own.variables if self.own else {}
+        return dict(self.own.variables) if self.own else {}
 
     @property
     def slacks(self) -> dict[str, Any]:
         """How far each of a user's constraints is from binding, in the same form."""
-        return self.own.slacks if self.own else {}
+        return dict(self.own.slacks) if self.own else {}
 
     @property
     def replaced(self) -> list[str]:
@@ -106,8 +107,8 @@ class Solution:
 
     @property
     def support(self) -> np.ndarray:
-        """True for each feature with a nonzero coefficient."""
-        return np.abs(np.atleast_2d(self.coef)).sum(axis=0) > 0
+        """True for each feature that is in: it has a coefficient, or a rule brings it in."""
+        return self.problem.members(self.coef, self.own) & self.found
 
     @property
     def selected(self) -> list[str]:
@@ -185,12 +186,16 @@ def to_user_units(problem: Problem, w: Floats, b: float | Floats) -> tuple[Float
     return coef, b if coef.ndim == 2 else float(b) + 0.0
 
 
-def _broken_rule(problem: Problem, coef: Floats, intercept: float | Floats, penalty: float) -> str | None:
+def _broken_rule(
+    problem: Problem, coef: Floats, intercept: float | Floats, penalty: float, own: OwnTerms | None
+) -> str | None:
     if problem.bounded:
         w = coef * problem.sample.scale
         if (np.abs(np.clip(w, *problem.box) - w) > _FEASIBILITY * np.abs(w)).any():
             return "the coefficient bounds"
-    if problem.max_features is not None and np.atleast_2d(coef).any(axis=0).sum() > problem.max_features:
+    if problem.ruled and (row := problem.rules.broken(problem.members(coef, own))):
+        return row.label
+    if problem.max_features is not None and np.atleast_2d(coef).any(axis=0).sum() > problem.cap:
         return "max_features"
     if problem.budget is not None and penalty > problem.budget * (1 + _FEASIBILITY):
         return "the budget"
@@ -206,23 +211,33 @@ def _broken_rule(problem: Problem, coef: Floats, intercept: float | Floats, pena
 def fit_of(problem: Problem, coef: Floats, intercept: float | Floats, own: OwnTerms | None = None) -> Fit:
     """An exact fit that costs nothing else has objective 0, so that no search tries to better it."""
     objective, loss, penalty = problem.evaluate(coef, intercept, own)
-    if not objective < np.inf or _broken_rule(problem, coef, intercept, penalty):
-        return Fit(coef, intercept, np.inf, loss)
+    if not objective < np.inf or _broken_rule(problem, coef, intercept, penalty, own):
+        return Fit(coef, intercept, np.inf, loss, own)
     if (
         objective == loss
         and getattr(own, "loss", None) is None
         and fits_exactly(problem, coef, intercept, loss)
     ):
-        return Fit(coef, intercept, 0.0, 0.0)
-    return Fit(coef, intercept, objective, loss)
+        return Fit(coef, intercept, 0.0, 0.0, own)
+    return Fit(coef, intercept, objective, loss, own)
+
+
+def holding(problem: Problem, inside: Mask | None) -> OwnTerms | None:
+    """What says that these features are in. Most rules need no telling: the coefficients settle it."""
+    return OwnTerms(used=inside) if problem.ruled and problem.rules.open else None
+
+
+def first_members(problem: Problem) -> OwnTerms | None:
+    """What lets the least coefficients obey the rules."""
+    return holding(problem, problem.rules.first if problem.ruled else None)
 
 
 def least_fit(problem: Problem) -> Fit:
     """The coefficients nearest to zero that the bounds allow."""
-    coef = np.clip(0.0, *problem.box) / problem.sample.scale
+    coef, own = np.clip(0.0, *problem.box) / problem.sample.scale, first_members(problem)
     if problem.multiclass:
-        return fit_of(problem, np.tile(coef, (problem.scores, 1)), np.zeros(problem.scores))
-    return fit_of(problem, coef, problem.sample.mean_response * problem.intercept)
+        return fit_of(problem, np.tile(coef, (problem.scores, 1)), np.zeros(problem.scores), own)
+    return fit_of(problem, coef, problem.sample.mean_response * problem.intercept, own)
 
 
 def _binding_m(problem: Problem, coef: Floats) -> tuple[str, ...]:
@@ -254,7 +269,7 @@ def verify(problem: Problem, candidate: Candidate, control: Control) -> Solution
     objective, loss, penalty = problem.evaluate(coef, intercept, own)
     if not objective < np.inf:
         raise SolverError(f"{candidate.solver} returned coefficients that are not finite.")
-    if rule := _broken_rule(problem, coef, intercept, penalty):
+    if rule := _broken_rule(problem, coef, intercept, penalty, own):
         raise SolverError(f"{candidate.solver} returned coefficients that break {rule}.")
 
     notes = candidate.notes + _binding_m(problem, coef)

@@ -90,7 +90,7 @@ def _described(setting: Setting) -> tuple[str, dict[str, Any]]:
 
 
 # Keyed by the keyword that `formats.load` or `Problem` takes. An option left out leaves the file's value.
-_PROBLEM: Options = {name: _described(setting) for name, setting in SETTINGS.items() if not setting.vector}
+_PROBLEM: Options = {name: _described(setting) for name, setting in SETTINGS.items() if setting.scalar}
 _LAYOUT: Options = {
     "drop_missing": _switch("--drop-missing", "Leave out the rows that have a missing value."),
     "decimal": _option("--decimal", click.Choice([".", ","]), None, "The decimal mark, where it is unclear."),
@@ -107,6 +107,12 @@ _COLUMNS: Options = {
     ),
     "only": _option("--only", str, "FEATURE", "Fit only these features. Repeatable.", multiple=True),
     "degree": _option("--degree", int, "N", "Add the powers of each numeric column up to N."),
+    "interactions": _switch("--interactions", "Add the products of pairs of columns."),
+    "hierarchy": _switch("--hierarchy", "Let a power or a product in only with its parents."),
+    "whole_factors": _switch(
+        "--whole-factors", "A categorical column is all in or all out, and counts once."
+    ),
+    "include": _option("--include", str, "COLUMN", "Always have a column in. Repeatable.", multiple=True),
 }
 _FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 _OWN: Options = {

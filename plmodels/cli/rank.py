@@ -10,7 +10,7 @@ from plmodels.cli.options import Source, json_option, output_option, plot_option
 from plmodels.fields import SETTINGS
 
 # A ranking fits nothing, so the options that define a fit mean nothing to it.
-_FIT_OPTIONS = (*(SETTINGS.keys() - {"loss"}), "template", "model")
+_FIT_OPTIONS = (*(SETTINGS.keys() - {"loss"}), "template", "model", "hierarchy", "whole_factors")
 
 
 @click.command("rank")

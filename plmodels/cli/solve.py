@@ -39,11 +39,12 @@ def describe(problem: Problem, response: str | None, replaced: Sequence[str] = (
     """One line that says what is solved."""
     rows, features = problem.X.shape
     settings = {"lambda": problem.lam, "budget": problem.budget, "max features": problem.max_features}
+    settings["spending cap"] = problem.spending_cap
     settings["gamma"] = None if "penalty" in replaced else getattr(problem.penalty_function, "gamma", None)
     parts = [f"{rows} rows", f"{features} features", *([f"response {response!r}"] if response else [])]
     parts += loss_and_penalty(problem, replaced)
     parts += [f"{name} {cell(value)}" for name, value in settings.items() if value is not None]
-    return ", ".join(parts + ["standardised"] * problem.standardize)
+    return ", ".join(parts + ["with rules"] * problem.ruled + ["standardised"] * problem.standardize)
 
 
 def _print_coefficients(solution: Solution) -> None:

@@ -68,8 +68,9 @@ def _print_features(tuning: Tuning) -> None:
     labels = [] if problem.classes is None else [str(label) for label in problem.classes]
     columns = labels if problem.multiclass else ["coefficient"]
     coef = dict(zip(problem.feature_names, np.atleast_2d(tuning.coef).T.tolist(), strict=True))
-    others = [name for name in frequent if not any(coef[name])] if tuning.folds > 1 else []
-    shown = [name for name in frequent if any(coef[name])] + others[:_MOST_OTHERS]
+    selected = set(tuning.solution.selected)
+    others = [name for name in frequent if name not in selected] if tuning.folds > 1 else []
+    shown = [name for name in frequent if name in selected] + others[:_MOST_OTHERS]
     rows = [["(intercept)", *np.ravel(tuning.solution.intercept).tolist(), ""]]
     rows += [[name, *coef[name], f"{frequent[name] * tuning.folds:.0f} of {tuning.folds}"] for name in shown]
     header = ["feature", *columns] + (["folds that chose it"] if tuning.folds > 1 else [])

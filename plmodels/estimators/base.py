@@ -13,7 +13,7 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from plmodels import checks, matching
-from plmodels.aliases import Floats
+from plmodels.aliases import Floats, Mask
 from plmodels.errors import InputError, choose
 from plmodels.fields import SETTINGS, parameters
 from plmodels.losses import LOSSES, loss_type
@@ -97,9 +97,8 @@ class SparseModel(BaseEstimator):
         mixin = ClassifierMixin if is_classifier(self) else RegressorMixin
         return mixin.score(self, X, y, sample_weight)
 
-    def _adopt(self, solution: Solution, coef: Floats, remedy: str) -> None:
-        self.coef_, self.intercept_ = coef, solution.intercept
-        self.support_ = np.atleast_2d(coef).any(axis=0)
+    def _adopt(self, solution: Solution, coef: Floats, support: Mask, remedy: str) -> None:
+        self.coef_, self.intercept_, self.support_ = coef, solution.intercept, support
         self.status_, self.gap_ = solution.status, solution.gap
         self.objective_, self.bound_ = solution.objective, solution.bound
         if solution.status == "time_limit":
@@ -143,8 +142,8 @@ class Classifier(ClassifierMixin, SparseModel):
         weight[counted] *= factors[index]
         return weight
 
-    def _adopt(self, solution: Solution, coef: Floats, remedy: str) -> None:
-        super()._adopt(solution, np.atleast_2d(coef), remedy)
+    def _adopt(self, solution: Solution, coef: Floats, support: Mask, remedy: str) -> None:
+        super()._adopt(solution, np.atleast_2d(coef), support, remedy)
         self.intercept_ = np.atleast_1d(self.intercept_)
         self.classes_ = solution.problem.classes
 

@@ -22,7 +22,7 @@ class _AtOneLambda(SparseModel):
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         problem = merge_rows(self._problem(X, y, sample_weight))
         solution = usable(api.solve(problem, **{name: getattr(self, name) for name in _SOLVE_OPTIONS}))
-        self._adopt(solution, solution.coef, "time_limit or work_limit")
+        self._adopt(solution, solution.coef, solution.support, "time_limit or work_limit")
         return self
 
 

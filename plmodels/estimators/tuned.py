@@ -68,7 +68,7 @@ class _CrossValidated(SparseModel):
         columns = zip(*tuning.trials, strict=True)
         self.cv_results_ = dict(zip(tuning.chosen._fields, map(np.array, columns), strict=True))
         self.selection_frequency_ = tuning.frequency
-        self._adopt(tuning.solution, tuning.coef, "effort")
+        self._adopt(tuning.solution, tuning.coef, tuning.support, "effort")
         return self
 
 

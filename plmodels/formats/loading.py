@@ -29,11 +29,11 @@ class Dataset(NamedTuple):
     notes: tuple[str, ...]  # what was left out, for the user to see
 
 
-def _from_dat(dat: DatFiles, degree: int) -> tuple[Fields, Encoding]:
+def _from_dat(dat: DatFiles, degree: int, interactions: bool) -> tuple[Fields, Encoding]:
     fields = dat.data() | dat.settings()
     table = Table(dat.source, fields["feature_names"], fields["X"])
-    encoding = Encoding.learn(table, range(len(table.names)), (), degree, "y")
-    if degree > 1:
+    encoding = Encoding.learn(table, range(len(table.names)), (), degree, "y", interactions)
+    if degree > 1 or interactions:
         for name in fields.keys() & set(PER_FEATURE):  # by name, so that the powers get the defaults
             fields[name] = dict(zip(table.names, fields[name], strict=True))
         fields.update(X=encoding.apply(table, encoding.features), feature_names=encoding.feature_names)
@@ -65,6 +65,23 @@ def _coded_classes_note(problem: Problem) -> list[str]:
     return [f"The response's {count} values are fitted as numbers. If they are classes, pass --loss hinge."]
 
 
+def _with_table_rules(
+    problem: Problem, encoding: Encoding, whole_factors: bool, hierarchy: bool, notes: list[str]
+) -> Problem:
+    """Add the rules that follow from how the features were made, or a note where there are none to add."""
+    groups = encoding.factor_groups() if whole_factors else {}
+    needs = encoding.hierarchy() if hierarchy else []
+    if whole_factors and not groups:
+        notes.append("--whole-factors changes nothing: no column has three or more categories.")
+    if hierarchy and not needs:
+        notes.append("--hierarchy changes nothing without --degree or --interactions.")
+    if not groups and not needs:
+        return problem
+    own = problem.groups or {}
+    groups = {f"{key} (whole)" if key in own else key: members for key, members in groups.items()}
+    return problem.replace(groups=own | groups, needs=[*(problem.needs or ()), *needs])
+
+
 def data_sets(paths: Sequence[Path]) -> list[tuple[Path, ...]]:
     """Each table, and each .dat file that gives x, with all the files that are neither."""
     whole = [path for path in paths if not is_dat(path) or (len(paths) > 1 and gives_features(path))]
@@ -79,6 +96,9 @@ def load(
     sections: Iterable[Text] = (),
     assignments: Iterable[str] = (),
     degree: int = 1,
+    interactions: bool = False,
+    whole_factors: bool = False,
+    hierarchy: bool = False,
     drop_missing: bool = False,
     ignore: Names = (),
     keep: Names = (),
@@ -109,10 +129,10 @@ def load(
     if table is None:
         is_dat(dats[0], target=None if target == "y" else target, **layout, **roles)
         dat = DatFiles(texts, declarations, assignments)
-        fields, encoding = _from_dat(dat, degree)
+        fields, encoding = _from_dat(dat, degree, interactions)
     else:
         fields, encoding, notes = table_fields(
-            read_table(table, **layout), degree, drop_missing, target, **roles
+            read_table(table, **layout), degree, interactions, drop_missing, target, **roles
         )
         known = {"OBS": list(map(str, fields["obs_names"])), "FEATURES": fields["feature_names"]}
         dat = DatFiles(texts, declarations, assignments, known=known)
@@ -125,8 +145,13 @@ def load(
         raise InputError(f"{SETTINGS[name].spelling} is given both by --set and by an option of its own.")
     assigned = {name: fields[name] for name in dat.assigned & fields.keys()}
     merged = _layered(defaults or {}, fields, assigned | overrides)
+    if overrides.get("include") is not None:
+        included = (
+            [overrides["include"]] if isinstance(overrides["include"], str | int) else overrides["include"]
+        )
+        merged["include"] = [feature for name in included for feature in encoding.features_of(name)]
     try:
-        problem = Problem(**merged)
+        problem = _with_table_rules(Problem(**merged), encoding, whole_factors, hierarchy, notes)
     except InputError as error:
         if error.setting in overrides:
             raise

@@ -29,10 +29,14 @@ class Rows(NamedTuple):
     notes: tuple[str, ...]
 
 
+def _columns(features: Iterable[Feature]) -> list[str]:
+    return list(dict.fromkeys(factor.column for feature in features for factor in feature.factors))
+
+
 def _table_rows(
     table: Table, encoding: Encoding, wanted: list[Feature], response: bool, drop_missing: bool
 ) -> Rows:
-    needed = {name: table.column(name) for name in dict.fromkeys(feature.column for feature in wanted)}
+    needed = {name: table.column(name) for name in _columns(wanted)}
     for name, column in needed.items():
         if column in table.words and name not in encoding.levels:
             raise columns.not_a_number(table, column)
@@ -57,11 +61,14 @@ def _table_rows(
 def _dat_rows(paths: Sequence[Path], wanted: list[Feature]) -> Rows:
     dat = DatFiles(map(dat_text, paths), data_only=True)
     table = Table(dat.source, dat.names("FEATURES"), dat.array("x"))
-    # `export` writes indicators and powers as columns of their own.
-    wanted = [Feature(feature.name) if feature.name in table.places else feature for feature in wanted]
-    for feature in wanted:
-        if feature.level is not None:
-            table.column(feature.name)
+
+    # `export` writes indicators, powers and products as columns of their own.
+    def as_written(feature: Feature) -> Feature:
+        if feature.partner and feature.name not in table.places:
+            return as_written(feature.factors[0])._replace(partner=as_written(feature.partner))
+        return Feature(feature.name) if feature.name in table.places or feature.level is not None else feature
+
+    wanted = list(map(as_written, wanted))
     return Rows(
         Encoding.plain(table.names).apply(table, wanted), dat.response(), dat.names("OBS"), tuple(dat.notes)
     )
@@ -84,7 +91,7 @@ def read_rows(
     if features is not None:
         wanted = [wanted[position] for position in encoding.positions(features)]
     if not isinstance(source, str | PathLike | list | tuple):
-        matching.refuse_repeats(source, [feature.column for feature in wanted])
+        matching.refuse_repeats(source, _columns(wanted))
         rows = _table_rows(frame_table(source), encoding, wanted, response, drop_missing)
     elif (files := by_kind(source))[0] is None:
         is_dat(files[1][0], **layout)
@@ -97,5 +104,5 @@ def read_rows(
             notes=(*rows.notes, *(f"{path} plays no part: the table gives the rows." for path in files[1]))
         )
     if not np.isfinite(rows.X).all():
-        raise InputError("The new rows have values so large that their powers overflow.")
+        raise InputError("The new rows have values so large that their powers or products overflow.")
     return rows

@@ -1,6 +1,6 @@
 """A fitted model as plain JSON. docs/saved-models.md defines the format.
 
-Every later release must read version 1. Add keys freely; raise the version only for a change that would
+Every later release must read every version. Add keys freely; raise the version only for a change that would
 make an older reader predict wrongly.
 """
 
@@ -22,7 +22,8 @@ from plmodels.formats.tables.encoding import Encoding
 from plmodels.problem import Problem
 from plmodels.solution import Solution, predict_labels
 
-FORMAT, VERSION = "plmodels-model", 1
+FORMAT = "plmodels-model"
+VERSIONS = PLAIN, WITH_PRODUCTS = 1, 2  # a model is written in the first that holds it
 _LARGEST_FILE = 1 << 28
 _FIT = ("status", "objective", "bound", "gap", "solver")
 
@@ -67,7 +68,9 @@ def _settings(problem: Problem) -> dict[str, Any]:
         if setting.form is Form.PER_FEATURE:
             pairs = zip(problem.feature_names, value.tolist(), strict=True)
             about[name] = {feature: each for feature, each in pairs if each != setting.filler}
-        elif not setting.vector:
+        elif setting.names_features:
+            about[name] = value
+        elif setting.scalar:
             about[setting.word] = np.asarray(value).tolist()
     return about
 
@@ -84,7 +87,7 @@ def save_model(
         classes = classes.astype(str)
     document = {
         "format": FORMAT,
-        "version": VERSION,
+        "version": WITH_PRODUCTS if encoding and encoding.interactions else PLAIN,
         "classes": None if classes is None else classes.tolist(),
         "features": solution.selected,
         "coef": solution.coef[..., solution.support].tolist(),
@@ -143,10 +146,10 @@ def load_model(path: FilePath) -> Model:
         raise InputError(f"{path} is not a saved model: it is not JSON ({error}).") from None
     if not isinstance(document, dict) or document.get("format") != FORMAT:
         raise InputError(f"{path} is not a saved model. `tune -o` and `solve -o` write one.")
-    if document.get("version") != VERSION:
+    if document.get("version") not in VERSIONS:
         raise InputError(
-            f"{path} has format version {document.get('version')!r}, and this release reads version "
-            f"{VERSION}. Upgrade plmodels."
+            f"{path} has format version {document.get('version')!r}, and this release reads up to "
+            f"version {VERSIONS[-1]}. Upgrade plmodels."
         )
     try:
         return _model(document)

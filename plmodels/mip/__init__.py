@@ -3,15 +3,18 @@
 Pyomo, Jinja and the solvers load on the first call that needs them.
 """
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from plmodels.aliases import FilePath
 from plmodels.control import Control
 from plmodels.mip.backends import SOLVERS, SolverInfo, pick, solvers
 from plmodels.mip.language.blueprint import Blueprint, Models, listed
 from plmodels.mip.language.recipe import FORMULATIONS, Recipe, formulations, recipe_for
-from plmodels.problem import Problem
+from plmodels.problem import OwnTerms, Problem
 from plmodels.solution import Candidate
+
+if TYPE_CHECKING:
+    from plmodels.mip.search.survey import Survey
 
 __all__ = [
     "FORMULATIONS",
@@ -20,11 +23,13 @@ __all__ = [
     "Models",
     "SolverInfo",
     "build",
+    "completed",
     "declared",
     "export",
     "formulations",
     "solve",
     "solvers",
+    "survey",
     "unread",
     "unresolved",
 ]
@@ -62,6 +67,22 @@ def export(problem: Problem, path: FilePath, blueprint: Blueprint) -> tuple[str,
     from plmodels.mip.writers.files import write
 
     return write(problem, path, blueprint)
+
+
+def survey(problem: Problem, blueprint: Blueprint) -> "Survey":
+    """How much of a user's model is rules on which features are in."""
+    from plmodels.mip.search import survey
+
+    return survey.survey(problem, blueprint)
+
+
+def completed(
+    problem: Problem, blueprint: Blueprint, candidate: Candidate, control: Control
+) -> OwnTerms | None:
+    """What a user's model makes of another route's coefficients; None if it forbids them."""
+    from plmodels.mip.search import survey
+
+    return survey.completed(problem, blueprint, candidate, control)
 
 
 def unread(problem: Problem, blueprint: Blueprint) -> list[str]:

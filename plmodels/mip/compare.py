@@ -127,7 +127,7 @@ def warm_up_problem(problem: Problem) -> Problem:
     groups = (
         [sample.rows] if sample.classes is None else [sample.rows[sample.y == k] for k in np.unique(sample.y)]
     )
-    return problem.subset(np.concatenate([rows[:_WARM_UP_ROWS] for rows in groups]), slice(2))
+    return problem.without_rules().subset(np.concatenate([rows[:_WARM_UP_ROWS] for rows in groups]), slice(2))
 
 
 def _warm_up(problem: Problem, solver: str, blueprints: Sequence[Blueprint], control: Control) -> None:
@@ -145,7 +145,7 @@ def _run(problem: Problem, solver: str, blueprint: Blueprint, control: Control) 
     control.restart()
     driver = Driver(problem, solver, blueprint, control)
     driver.problem.memo[START_UP] = 0.0
-    solution = verify(problem, driver.solve(), control)
+    solution = verify(driver.problem, driver.solve(), control)
     solution = replace(solution, seconds=solution.seconds - driver.problem.memo[START_UP])
     if driver.model is None:
         return Run(solution)

@@ -46,10 +46,9 @@ def _missing_feature(problem: Problem) -> str | None:
     if problem.multiclass and problem.bounded:
         return "coefficient bounds with three or more classes"
     if square:
-        capped = problem.max_features is not None and not takes_ridge
-        return (
-            f"max_features with the {problem.penalty} penalty and the {problem.loss} loss" if capped else None
-        )
+        what = "rules" if problem.ruled else "max_features"
+        searched = not problem.convex and not takes_ridge
+        return f"{what} with the {problem.penalty} penalty and the {problem.loss} loss" if searched else None
     if entry is None:
         return f"the {problem.loss} loss"
     if problem.ridge and not takes_ridge:
@@ -61,10 +60,10 @@ def _missing_feature(problem: Problem) -> str | None:
 
 def refusal(problem: Problem, method: str) -> str | None:
     """Why the engine cannot take the problem, or None if it can."""
-    free = not (problem.bounded or problem.multiclass) and problem.max_features is None
+    free = not (problem.bounded or problem.multiclass or problem.ruled) and problem.max_features is None
     if method == "lqa" and not (problem.penalty_function.curved and free):
         return (
-            "The lqa method is for a curved penalty such as scad, with no bounds or max_features. "
+            "The lqa method is for a curved penalty such as scad, with no bounds, rules or max_features. "
             "Try the local method."
         )
     if missing := _missing_feature(problem):
@@ -87,11 +86,13 @@ class _Afresh:
 
 
 def _infeasible(problem: Problem) -> bool:
+    if problem.ruled and problem.rules.first is None:
+        return True
     if not problem.bounded:
         return False
     lower, upper = problem.box
     forced = int(np.count_nonzero((lower > 0) | (upper < 0)))
-    return bool((lower > upper).any()) or (problem.max_features is not None and forced > problem.max_features)
+    return bool((lower > upper).any()) or forced > problem.cap
 
 
 def engine(problem: Problem, method: str) -> Engine:

@@ -30,6 +30,7 @@ class Penalty(NamedTuple):
     curves: Floats  # (5, features): the fields of `Curve`
     least: Floats  # the smallest magnitude that each feature's bounds allow
     cap: int  # on the number of features
+    restricted: bool  # by that or by rules, so that a local search must let each feature in
     # A compiled penalty is weight × value(parameters, unit × magnitude). These three are addresses.
     value: int
     slope: int
@@ -51,7 +52,15 @@ class PenaltyTable:
             addresses.append(self._parameters.ctypes.data)
         value, slope, parameters = addresses
         self.penalty = Penalty(
-            np.zeros((5, p)), least, problem.cap, value, slope, parameters, np.zeros(p), units.unit
+            np.zeros((5, p)),
+            least,
+            problem.cap,
+            problem.cap < p or problem.ruled,
+            value,
+            slope,
+            parameters,
+            np.zeros(p),
+            units.unit,
         )
         width = (self._weight > 0) / units.unit
         self._per_unit = np.array([self._weight * units.unit, self._weight, width, width])

@@ -71,6 +71,11 @@ class Penalty(ABC):
         return hasattr(self, "lam")
 
     @property
+    def jump(self) -> float:
+        """Its limit as the size falls to 0: what a feature pays for being in at all."""
+        return 0.0
+
+    @property
     def l1_share(self) -> float | None:
         """γ, if this is a case of Liu and Wu's penalty, which has formulations of its own."""
         return None

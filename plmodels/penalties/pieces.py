@@ -35,11 +35,6 @@ class Pieces(Penalty):
     @abstractmethod
     def pieces(self) -> list[Piece]: ...
 
-    @property
-    def jump(self) -> float:
-        """What any size but zero pays at once."""
-        return 0.0
-
     @cached_property
     def _table(self) -> tuple[Floats, ...]:
         """(start, slope, decay, width) of every piece."""

@@ -12,6 +12,7 @@ from plmodels.problem import Problem
 from plmodels.rational import rounding
 from plmodels.rational.programs import Gram
 from plmodels.rational.relaxation import BUDGET_SLACK, Node, Relaxation
+from plmodels.rules import IN, OUT
 from plmodels.solution import Fit
 
 # As a split: into "the feature is zero" and "it counts towards max_features".
@@ -38,12 +39,37 @@ def root(problem: Problem) -> Node:
     return Node(np.zeros(len(lower)), np.full(len(lower), np.inf), (lower > 0) | (upper < 0))
 
 
-def around(problem: Problem, coef: Floats) -> Node:
+def obeying(problem: Problem, node: Node) -> Node | None:
+    """The node with all that the rules force in it; None if they leave nothing of it."""
+    if not problem.ruled:
+        return node
+    if (status := problem.rules.status_of(node.counted, node.high < 0)) is None:
+        return None
+    inside, outside = (status[problem.rules.group_of] == each for each in (IN, OUT))
+    low = np.maximum(node.low, NONZERO * (inside & (problem.penalty_function.jump > 0)))
+    return Node(low * ~outside, np.where(outside, ZERO_OR_COUNTED, node.high), inside)
+
+
+def _rule_split(problem: Problem, node: Node, sizes: Floats, importance: Floats) -> int | None:
+    """A feature to decide, if the point breaks a rule or brings in features that the node has not paid for."""
+    free, present = ~node.counted & (node.high >= 0), node.counted | (sizes > 0)
+    inside = problem.rules.closure(present)
+    row = problem.rules.broken(inside)
+    if row is None and not (problem.penalty_function.jump and (inside != present).any()):
+        return None
+    score = free * (
+        (sizes > 0) * (2 + importance) + np.isin(np.arange(len(free)), row.features if row else ())
+    )
+    return int(score.argmax()) if score.any() else None
+
+
+def around(problem: Problem, fit: Fit) -> Node:
     """A node that holds these coefficients, and in which the problem is convex."""
     size, whole = (
-        problem.penalty_function.magnitudes(np.atleast_2d(coef) * problem.sample.scale),
+        problem.penalty_function.magnitudes(np.atleast_2d(fit.coef) * problem.sample.scale),
         root(problem),
     )
+    size = np.maximum(size, NONZERO * problem.members(fit.coef, fit.own))
     ends = np.concatenate(([NONZERO], np.maximum(problem.penalty_function.kinks, NONZERO), [np.inf]))
     piece, curved = (
         np.searchsorted(ends, size, side="right").clip(1),
@@ -52,7 +78,7 @@ def around(problem: Problem, coef: Floats) -> Node:
     low, high = np.where(curved & (size > 0), ends[piece - 1], 0.0), np.where(curved, ends[piece], np.inf)
     return Node(
         low,
-        np.where((size == 0) & (curved | (problem.cap < len(size))), 0.0, high),
+        np.where((size == 0) & (curved | (problem.cap < len(size) or problem.ruled)), 0.0, high),
         whole.counted | (size > 0),
     )
 
@@ -105,11 +131,14 @@ class Settler:
 
         shortfalls, undecided, split = _shortfalls(relaxation, sizes), (sizes > 0) & ~node.counted, None
         importance = np.abs(relaxation.coef).max(axis=0) * problem.unit_scaling[1]
+        if problem.ruled and (undecided_feature := _rule_split(problem, node, sizes, importance)) is not None:
+            return Outcome(bound, relaxation.fit(), (undecided_feature, ZERO_OR_COUNTED))
         if shortfalls.sum() > (
             tolerance * bound if problem.budget is None else BUDGET_SLACK * problem.budget
         ):
             j = int(((shortfalls > 0) * (shortfalls * importance + 1e-300)).argmax())
-            split = j, _cut(problem, relaxation.low[j], relaxation.high[j], sizes[j])
+            cut = _cut(problem, relaxation.low[j], relaxation.high[j], sizes[j])
+            split = j, ZERO_OR_COUNTED if problem.ruled and cut == 0 else cut
         elif np.count_nonzero(sizes) > problem.cap:
             split = int((undecided * (importance + 1e-300)).argmax()), ZERO_OR_COUNTED
 

@@ -19,7 +19,7 @@ from plmodels.problem import Problem
 from plmodels.rational import active_set, dependence, hulls, numbers
 from plmodels.rational.hulls import Hull
 from plmodels.rational.programs import Gram, Program
-from plmodels.solution import Fit, fit_of
+from plmodels.solution import Fit, fit_of, holding
 
 # Past these sizes a single step takes seconds, or gigabytes.
 MOST_VARIABLES, MOST_CELLS = 400, 5_000_000
@@ -36,7 +36,7 @@ class Node(NamedTuple):
 
     low: Floats
     high: Floats
-    counted: np.ndarray  # towards max_features
+    counted: np.ndarray  # towards max_features; under rules, the feature is in
 
 
 class Relaxation:
@@ -49,6 +49,7 @@ class Relaxation:
         self.problem, self._gram, self._tolerance = problem, gram, tolerance
         self._scale, (lower, upper) = problem.sample.scale, problem.box
         self.weight = shape.price(problem) * problem.penalty_factor
+        self._held = holding(problem, node.counted)
         self._spare = problem.cap - np.count_nonzero(node.counted)
         allowed = np.clip(node.high, 0.0, problem.big_m or np.inf)
         allowed[~node.counted & (self._spare <= 0)] = 0.0
@@ -125,10 +126,9 @@ class Relaxation:
 
     def fit(self) -> Fit:
         if self.problem.multiclass:
-            return fit_of(self.problem, self.coef + 0.0, self.intercept + 0.0)
-        return fit_of(
-            self.problem, np.clip(self.coef[0], self.lower, self.upper) + 0.0, float(self.intercept[0]) + 0.0
-        )
+            return fit_of(self.problem, self.coef + 0.0, self.intercept + 0.0, self._held)
+        coef = np.clip(self.coef[0], self.lower, self.upper) + 0.0
+        return fit_of(self.problem, coef, float(self.intercept[0]) + 0.0, self._held)
 
     def _gradients(self, outside: np.ndarray) -> Generator[float, None, tuple[Floats, Floats]]:
         """(the loss's derivative in each class's coefficient of these features, how far off it may be)."""

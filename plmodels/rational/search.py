@@ -6,7 +6,7 @@ import numpy as np
 
 from plmodels.control import Control
 from plmodels.problem import Problem
-from plmodels.rational.nodes import NONZERO, ZERO_OR_COUNTED, Settler, root
+from plmodels.rational.nodes import NONZERO, ZERO_OR_COUNTED, Settler, obeying, root
 from plmodels.rational.relaxation import Node
 from plmodels.solution import SMALLEST_GAP, Candidate, Fit, Stop, fit_of, least_fit
 
@@ -23,7 +23,7 @@ def _children(node: Node, j: int, split: float) -> tuple[Node, Node]:
 class _Search:
     def __init__(self, problem: Problem, best: Fit, bound: float, gap: float) -> None:
         self.problem, self.best, self.gap = problem, best, gap
-        self.open = [(bound, root(problem), best)]
+        self.open = [(bound, node, best) for node in [obeying(problem, root(problem))] if node]
         self.floor, self.nodes = np.inf, 0
         self.notes: tuple[str, ...] = ()
 
@@ -43,9 +43,9 @@ class _Search:
                 if outcome.fit is not None and outcome.fit.objective < self.best.objective:
                     self.best = outcome.fit
                 if outcome.split is not None:
-                    following = [
-                        (bound, child, outcome.fit or start) for child in _children(node, *outcome.split)
-                    ]
+                    children = (obeying(self.problem, child) for child in _children(node, *outcome.split))
+                    following = [(bound, child, outcome.fit or start) for child in children if child]
+                    bound = bound if following else np.inf
             if not following and bound < self.floor:
                 self.floor, self.notes = bound, (note,) if note else ()
             self.open[-1:] = following
@@ -55,7 +55,7 @@ def solve(problem: Problem, control: Control, start: Candidate | None = None) ->
     """The optimum and its proof or, at a limit, the best found. Neither figure is worse than `start`'s."""
     fits = [least_fit(problem)]
     if start is not None and start.coef is not None:
-        fits.append(fit_of(problem, start.coef, start.intercept))
+        fits.append(fit_of(problem, start.coef, start.intercept, start.own))
     search = _Search(
         problem,
         min(fits, key=lambda fit: fit.objective),
@@ -68,5 +68,13 @@ def solve(problem: Problem, control: Control, start: Candidate | None = None) ->
         return Candidate(None, 0.0, search.bound, ending, "native", None, search.nodes)
     best = search.best
     return Candidate(
-        best.coef, best.intercept, search.bound, stop, "native", None, search.nodes, caveats=search.notes
+        best.coef,
+        best.intercept,
+        search.bound,
+        stop,
+        "native",
+        None,
+        search.nodes,
+        caveats=search.notes,
+        own=best.own,
     )

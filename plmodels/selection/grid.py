@@ -30,7 +30,8 @@ def _rounded(value: float, digits: int = 3, rounding: str = ROUND_HALF_EVEN) -> 
 
 def removable(problem: Problem) -> np.ndarray:
     """The features that a large enough λ removes."""
-    return (problem.penalty_factor > 0) & (problem.lower <= 0) & (problem.upper >= 0)
+    forced = problem.members(np.clip(0.0, problem.lower, problem.upper))
+    return (problem.penalty_factor > 0) & ~forced
 
 
 def _size(solution: Solution) -> int:
@@ -69,8 +70,8 @@ def _l2_top(problem: Problem) -> float:
 
 
 def _fewest(problem: Problem, fitter: Fitter) -> int:
-    """How many features a user's model keeps however dear they are."""
-    if not fitter.custom:
+    """How many features a user's model or rules keep however dear they are."""
+    if not (fitter.custom or (problem.ruled and not problem.penalty_factor.all())):
         return 0
     return _size(fitter.solve(problem.replace(lam=_rounded(_DEAR * problem.loss_scale)), _PROBE_WORK))
 

@@ -104,6 +104,8 @@ def rank(problem: Problem, criterion: str = "auto") -> Ranking:
 
 
 def screened(problem: Problem, top: int, criterion: str) -> NDArray[np.intp]:
-    """The positions of the `top` best features, and of those that the user keeps unpenalised or nonzero."""
+    """The positions of the `top` best features, those kept unpenalised or in, and all that those bring in."""
     checks.number("screen", checks.count("screen", top), least=1)
-    return np.union1d(rank(problem, criterion).order[: int(top)], (~removable(problem)).nonzero()[0])
+    kept = ~removable(problem)
+    kept[rank(problem, criterion).order[: int(top)]] = True
+    return problem.members(kept).nonzero()[0]

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from plmodels import matching
-from plmodels.aliases import Floats
+from plmodels.aliases import Floats, Mask
 from plmodels.problem import Problem
 from plmodels.selection.scoring import Errors, HeldOut, errors_on
 from plmodels.solution import Solution
@@ -70,6 +70,10 @@ class Tuning:
         return coef
 
     @property
+    def support(self) -> Mask:
+        return np.isin(np.arange(self.problem.X.shape[1]), self.columns[self.solution.support])
+
+    @property
     def fits(self) -> int:
         """How many fits were scored."""
         return self.folds * len(self.trials)
@@ -88,7 +92,7 @@ class Tuning:
 
     def frequent(self) -> dict[str, float]:
         """The features that the model or any fold chose, with their frequencies, highest first."""
-        shown = (self.frequency > 0) | np.atleast_2d(self.coef).any(axis=0)
+        shown = (self.frequency > 0) | self.support
         order = np.argsort(-self.frequency, kind="stable")
         return {self.problem.feature_names[j]: float(self.frequency[j]) for j in order if shown[j]}
 

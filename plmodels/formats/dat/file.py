@@ -29,7 +29,7 @@ def dat_text(path: Path) -> Text:
 
 def gives_features(path: Path) -> bool:
     """Whether a .dat file holds x, and so is a data set of its own."""
-    declared = [replace(each, required=False) for each in schema.STOCK]
+    declared = [replace(each, required=False) for each in schema.ALWAYS_STOCK]
     return "x" in DataSection(Tokens([dat_text(path)]), declared, skip_unknown=True).given
 
 
@@ -59,15 +59,16 @@ class DatFiles:
 
         With `data_only`, y may be absent and the sets and parameters of a user's model are passed over.
         """
-        declared = {each.name: each for each in schema.STOCK}
+        declared = {each.name: each for each in (schema.ALWAYS_STOCK if data_only else schema.STOCK)}
         for name in ("x", "y") if known else ("y",) if data_only else ():
             declared[name] = replace(declared[name], required=False)
-        self._added = [each for each in declarations if each.name not in declared]
+        self._added = [each for each in declarations if each.name not in declared.keys() - schema.YIELDING]
         declared |= {each.name: each for each in self._added}
         tokens = Tokens([*texts, *(_assigned(each, declared) for each in assignments)])
         self._data = DataSection(tokens, declared.values(), data_only, known)
         self.notes = self._data.notes
-        self.assigned = {schema.field_of(name) for name in self._data.overridden}
+        self._stock = self._data.given.keys() - {each.name for each in self._added}
+        self.assigned = {schema.field_of(name) for name in self._data.overridden & self._stock}
         self.source = ", ".join(text.source for text in tokens.texts)
 
     def refuse(self, names: Iterable[str], why: str) -> None:
@@ -144,13 +145,17 @@ class DatFiles:
         """Every other `Problem` field that is given."""
         given = self._data.given
         return {
-            **{schema.field_of(name): self._setting(name) for name in schema.PARAMETERS if name in given},
+            **{
+                schema.field_of(name): self._setting(name)
+                for name in schema.PARAMETERS
+                if name in self._stock
+            },
             "extra": {each.name: self._data.value(each.name) for each in self._added if each.name in given},
         }
 
     def locate(self, error: InputError) -> InputError | None:
         """Add the line of the statement behind a `Problem`'s complaint, if there is one."""
-        for name in self._data.given:
+        for name in self._stock:
             if schema.field_of(name) == error.setting:
                 return self._data.error(name, str(error))
         return None

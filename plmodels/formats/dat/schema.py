@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from plmodels.fields import SETTINGS, Form
+from plmodels.fields import RULES, SETTINGS, Form, Setting
 
 
 @dataclass(frozen=True)
@@ -42,18 +42,31 @@ _INDEX: dict[Form, tuple[str | None, ...]] = {
     Form.SEQUENCE: (None,),
 }
 
+_SETS: dict[Form, tuple[Any, Any]] = {  # (index, within)
+    Form.FEATURES: ((), ("FEATURES",)),
+    Form.PAIRS: ((), ("FEATURES", "FEATURES")),
+    Form.SETS: ((None,), ("FEATURES",)),
+}
+# A user's model may declare these for itself, and the data of that name is then the model's.
+YIELDING = frozenset(SETTINGS[name].spelling for name in RULES)
+KEPT = PARAMETERS.keys() - YIELDING
+
+
+def _declaration(setting: Setting) -> Declaration:
+    if setting.names_features:
+        return Declaration(setting.spelling, "set", *_SETS[setting.form])
+    symbolic = setting.form in (Form.WORD, Form.FLAG)
+    return Declaration(setting.spelling, "param", _INDEX.get(setting.form, ()), symbolic=symbolic)
+
+
 STOCK = (
     Declaration("OBS", "set"),
     Declaration("FEATURES", "set"),
     Declaration("x", "param", ("OBS", "FEATURES"), required=True),
     Declaration("y", "param", ("OBS",), symbolic=True, required=True),
-    *(
-        Declaration(
-            name, "param", _INDEX.get(setting.form, ()), symbolic=setting.form in (Form.WORD, Form.FLAG)
-        )
-        for name, setting in PARAMETERS.items()
-    ),
+    *map(_declaration, PARAMETERS.values()),
 )
+ALWAYS_STOCK = tuple(each for each in STOCK if each.name not in YIELDING)
 
 
 def field_of(name: str) -> str:

@@ -44,7 +44,7 @@ def _entries(name: str, keys: Iterable[str], values: Iterable[str], default: str
 def _settings(problem: Problem) -> Iterator[str]:
     shown = parameters(type(problem.penalty_function))  # even at their defaults
     for name, setting in schema.PARAMETERS.items():
-        if (value := getattr(problem, setting.name)) is None or setting.vector:
+        if (value := getattr(problem, setting.name)) is None or not setting.scalar:
             continue
         if setting.form is Form.SEQUENCE:
             yield _entries(name, map(str, range(1, len(value) + 1)), map(data_word, value.tolist()))
@@ -90,6 +90,11 @@ def _statements(problem: Problem) -> Iterator[str]:
             yield _entries(
                 name, rows if setting.form is Form.PER_ROW else columns, map(data_word, values.tolist())
             )
+        elif setting.names_features and values:
+            listed = (
+                {key: list(each) for key, each in values.items()} if setting.form is Form.SETS else values
+            )
+            yield from data_statements(name, listed)
     for name, value in problem.extra.items():
         yield from data_statements(name, value)
     numeric = problem.y.dtype.kind in "iuf"

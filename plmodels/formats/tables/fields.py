@@ -45,6 +45,7 @@ def _response_column(table: Table, target: str | None, taken: set[int], suspects
 def table_fields(
     table: Table,
     degree: int,
+    interactions: bool,
     drop_missing: bool,
     target: str | None,
     weight_column: str | None,
@@ -81,7 +82,7 @@ def table_fields(
     complete = columns.complete_rows(table, sorted([*inputs, response, *weights]), drop_missing, literal)
     names = columns.row_names(table, identifiers)[complete]
     table = table if complete.all() else table.rows(complete)
-    encoding = Encoding.learn(table, inputs, categories, degree, table.names[response])
+    encoding = Encoding.learn(table, inputs, categories, degree, table.names[response], interactions)
     fields = {
         "X": encoding.apply(table, encoding.features),
         "y": columns.response(table, response),

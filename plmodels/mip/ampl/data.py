@@ -100,5 +100,7 @@ def offered(problem: Problem, reach: Floats) -> dict[str, Offer]:
             setting.form in (Form.NUMBER, Form.COUNT)
             and (value := getattr(problem, setting.name)) is not None
         ):
-            offers.setdefault(name, Offer(f"param {name}", value))
+            offers.setdefault(
+                name, Offer(f"param {name}", problem.counting_size if name == "epsilon" else value)
+            )
     return offers

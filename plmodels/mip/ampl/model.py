@@ -39,11 +39,7 @@ class AmplModel:
             return f"{name} was already declared in {self.declared[name].place}."
         if name in RESERVED:
             return f"{name} is a stock name, which your model sees without declaring it."
-        if (
-            kind == "param"
-            and name in schema.PARAMETERS
-            and not (statement.computed and name in self.mentions)
-        ):
+        if kind == "param" and name in schema.KEPT and not (statement.computed and name in self.mentions):
             return (
                 f"{name} is a stock parameter, which a .dat file or an option sets for the whole problem. "
                 "Remove this declaration, or choose another name."

@@ -39,9 +39,8 @@ class Heuristic:
             incumbent,
             seconds,
         )
-        lower, upper = problem.box
-        self._forced = frozenset(((lower > 0) | (upper < 0)).nonzero()[0].tolist())
-        self._cap = len(lower) if problem.max_features is None else problem.max_features
+        self._forced = frozenset(problem.members(np.clip(0.0, *problem.box)).nonzero()[0].tolist())
+        self._cap = problem.cap
         self._tried: dict[Support, _Trial] = {}
         self._units = coefficient_units(problem)
 

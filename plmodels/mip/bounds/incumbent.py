@@ -9,7 +9,7 @@ import numpy as np
 from plmodels.aliases import Floats
 from plmodels.losses import Kind
 from plmodels.problem import OwnTerms, Problem
-from plmodels.solution import to_user_units
+from plmodels.solution import Candidate, to_user_units
 
 # Half of what `verify` allows.
 _BUDGET_SLACK = 5e-8
@@ -20,6 +20,11 @@ _CUTS = np.append(0.0, 2.0 ** np.arange(-40, 1))
 class Point(NamedTuple):
     w: Floats  # (p,), or (classes, p)
     b: Any  # a float, or one a class
+
+    @classmethod
+    def of(cls, problem: Problem, candidate: Candidate) -> "Point":
+        sample, coef = problem.sample, np.asarray(candidate.coef)
+        return cls(coef * sample.scale, candidate.intercept + coef @ sample.center)
 
     @property
     def size(self) -> Floats:
@@ -72,7 +77,9 @@ class Incumbent:
         if problem.budget is not None and problem.penalty_function.curved:
             w = self._within_budget(w, problem.budget)
         point, coefficients = Point(w, b), to_user_units(problem, w, b)
-        if problem.max_features is not None and np.count_nonzero(point.size) > problem.max_features:
+        if np.count_nonzero(point.size) > problem.cap or (
+            problem.ruled and problem.rules.broken(problem.members(w, own))
+        ):
             return math.inf
         value, _, penalty = problem.evaluate(*coefficients, own)
         if self._complete and own is None and (self._own_objective or self._beats(value)):

@@ -76,7 +76,7 @@ def _of_templates(rendering: Rendering) -> dict[str, Declaration]:
         if name in rendering.mod.declared and name not in _OF_STOCK_PARTS:
             message = f"{name} was already declared in {rendering.mod.declared[name].place}."
             raise InputError(f"{rendering.own[name]}: {message}", "template")
-        if name not in schema.PARAMETERS:
+        if name not in schema.KEPT:
             declared[name] = _declaration(component)
         elif reads_data(component) and not (replaces and name in _OF_STOCK_PARTS):
             raise InputError(
@@ -140,7 +140,8 @@ def with_sections(problem: Problem, rendering: Rendering) -> Problem:
     known = {name: [*members, *problem.left_out.get(name, ())] for name, members in names.items()}
     sections = DatFiles(rendering.mod.sections, rendering.mod.declarations, known=known)
     sections.refuse(
-        [each.name for each in schema.STOCK], "belongs in a .dat file, not in a model's data section."
+        [each.name for each in schema.STOCK if each.name not in rendering.mod.declared],
+        "belongs in a .dat file, not in a model's data section.",
     )
     given = sections.settings()["extra"]
     return (

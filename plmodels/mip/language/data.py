@@ -1,6 +1,7 @@
 """A problem's numbers, as the dictionary that a rendered model is instantiated with."""
 
 import dataclasses
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from itertools import product
 from typing import Any, NamedTuple
@@ -116,8 +117,10 @@ def _penalty_data(problem: Problem, recipe: Recipe, box: Box, mesh: Mesh) -> Dat
     names = [name for name, pays in zip(problem.feature_names, charged, strict=True) if pays]
     data = _scalars(PENALISED=names)
     share = problem.penalty_function.l1_share
-    data |= _scalars(gamma=problem.gamma if share is None else share, epsilon=problem.epsilon)
-    reach = np.maximum(box.reach, problem.epsilon) / (problem.sample.scale if recipe.own_penalty else 1.0)
+    data |= _scalars(gamma=problem.gamma if share is None else share, epsilon=problem.counting_size)
+    reach = np.maximum(box.reach, problem.counting_size) / (
+        problem.sample.scale if recipe.own_penalty else 1.0
+    )
     data["M"] = _indexed(names, reach[charged])
     if recipe.penalty_part == "piecewise" and not recipe.mod_penalty:
         data |= _knots(problem, box.reach, mesh)
@@ -128,6 +131,18 @@ def _penalty_data(problem: Problem, recipe: Recipe, box: Box, mesh: Mesh) -> Dat
         data["slope"] = _indexed(pieces, problem.penalty_function.slope_at(starts))
         data["width"] = _indexed(pieces[:-1], np.diff(starts))
     return data
+
+
+def _rule_data(problem: Problem) -> Data:
+    names, counts = problem.feature_names, Counter[str]()
+    data: Data = {"RULE_FEATURES": {}, "rule_weight": {}, "rule_limit": {}}
+    for row in problem.rules.rows:
+        counts[row.label] += 1
+        label = row.label if counts[row.label] == 1 else f"{row.label} {counts[row.label]}"
+        weights = {names[j]: weight for j, weight in zip(row.features, row.weights, strict=True)}
+        data["RULE_FEATURES"][label], data["rule_limit"][label] = list(weights), row.limit
+        data["rule_weight"] |= {(label, name): weight for name, weight in weights.items()}
+    return data | _scalars(RULE_ROWS=list(data["rule_limit"]))
 
 
 def _translated(problem: Problem, rendering: Rendering, box: Box) -> Data:
@@ -145,7 +160,7 @@ def _translated(problem: Problem, rendering: Rendering, box: Box) -> Data:
 
 def mod_reach(problem: Problem, box: Box) -> Floats:
     """The M of a .mod file: in the data's units, and never under ε, so that M − ε is a length."""
-    return np.maximum(box.reach, problem.epsilon) / problem.sample.scale
+    return np.maximum(box.reach, problem.counting_size) / problem.sample.scale
 
 
 def model_data(problem: Problem, rendering: Rendering, box: Box, mesh: Mesh) -> Data:
@@ -163,6 +178,7 @@ def model_data(problem: Problem, rendering: Rendering, box: Box, mesh: Mesh) -> 
         **_penalty_data(problem, recipe, box, mesh),
         **_loss_data(problem, rows, recipe, shift, mesh),
         "row": dict(zip(rows, map(tuple, sample.X.tolist()), strict=True)),
+        **(_rule_data(problem) if recipe.rule_rows else {}),
         **(_translated(problem, rendering, box) if recipe.translated else {}),
     }
     components = {name: rendering.abstract.component(name) for name in data}

@@ -32,6 +32,8 @@ class Recipe(NamedTuple):
     exact_count: bool = False
     capped: bool = False
     indicators: bool = False
+    ruled: bool = False  # `used` means that a feature is in, and pays
+    rule_rows: bool = False
     standardized: bool = False
     centred: bool = False
     sized: bool = False  # with each coefficient's size, for deriving bounds
@@ -56,7 +58,7 @@ def formulations(problem: Problem) -> list[str]:
         return [*COUNTING[problem.multiclass :], *[CONVEX] * penalty.linear]
     if penalty.convex:
         return [CONVEX]
-    return [] if getattr(penalty, "jump", 0) else list(PIECEWISE)
+    return [] if penalty.jump else list(PIECEWISE)
 
 
 def _penalty_part(problem: Problem, formulation: str) -> str:
@@ -90,7 +92,7 @@ def _formulation(problem: Problem, wanted: str | None) -> str:
 
 
 def recipe_for(problem: Problem, formulation: str | None) -> Recipe:
-    capped = problem.max_features is not None and problem.max_features < len(problem.feature_names)
+    capped = problem.cap < len(problem.feature_names)
     formulation = _formulation(problem, formulation)
     return Recipe(
         loss=problem.loss,
@@ -104,8 +106,10 @@ def recipe_for(problem: Problem, formulation: str | None) -> Recipe:
         priced=problem.budget is None and not problem.penalty_function.holds_lambda,
         chords=problem.penalty_function.curved is not None,
         ridge=problem.ridge > 0,
-        exact_count=problem.epsilon == 0,
+        exact_count=problem.counting_size == 0,
         capped=capped,
-        indicators=capped,
+        indicators=capped or problem.ruled,
+        ruled=problem.ruled,
+        rule_rows=problem.ruled and bool(problem.rules.rows),
         standardized=problem.standardize,
     )

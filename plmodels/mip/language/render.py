@@ -48,7 +48,7 @@ class Rendering:
             )
         )
         found = self.recipe._replace(
-            indicators=self.recipe.indicators or bool(re.search(r"\.used\b", self.source.text)),
+            indicators=self.recipe.indicators or self.speaks_of("used"),
             own_loss=self.recipe.mod_loss or "mean_loss" in self.own,
             own_penalty=self.recipe.mod_penalty or "feature_penalty" in self.own,
             terms=bool(mod.terms or self.own_components(pyo.Objective)),
@@ -130,6 +130,12 @@ class Rendering:
         if place := self.blocks.get("penalty"):
             return re.split(r"[/\\]", place.rpartition(", line ")[0])[-1]
         return self.recipe.formulation
+
+    def speaks_of(self, *names: str) -> bool:
+        """Whether a user's files mention any of these stock names."""
+        lines = zip(self.source.text.split("\n"), self.source.places, strict=True)
+        text = "\n".join(line for line, place in lines if place and not line.lstrip().startswith("#"))
+        return any(self.mod.uses(name) or re.search(rf"\.{name}\b", text) for name in names)
 
     @property
     def reads_box(self) -> bool:

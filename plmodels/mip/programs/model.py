@@ -143,8 +143,22 @@ class Model:
         index = self.constraints[row].index()
         return name if index is None else f"{name}[{index_text(index)}]"
 
+    def _without_idle_features(self, x: Floats) -> Floats:
+        """Where being in costs nothing, a solver may leave features in for no reason."""
+        used, program = self.columns("used"), self.program
+        if not len(used):
+            return x
+        idle = used[(x[used] > 0.5) & ~x[self.w_columns].any(axis=0) & (program.lower[used] == 0)]
+        allowed = program.violations(x) + _NOISE
+        for columns in (idle, *idle[:, None]):
+            fewer = x.copy()
+            fewer[columns] = 0.0
+            if (program.violations(fewer) <= allowed).all() and program.value(fewer) <= program.value(x):
+                x = fewer
+        return x
+
     def own_terms(self, x: Floats) -> OwnTerms:
-        values, plain = tidied(x * self.unit, self.unit), self.plain
+        values, plain = tidied(self._without_idle_features(x) * self.unit, self.unit), self.plain
         variables = {
             name: _by_index(variable, values[self.columns(variable.local_name)])
             for name, variable in self.own_variables.items()
@@ -159,7 +173,8 @@ class Model:
             }:
                 slacks[name] = members.get(None, members)
         loss, penalty, added = (form.at(values) if form else None for form in self._own_forms)
-        return OwnTerms(loss, penalty, added, self.natural, variables, slacks)
+        used = values[self.columns("used")] > 0.5 if self.problem.ruled else None
+        return OwnTerms(loss, penalty, added, self.natural, variables, slacks, used)
 
     @cached_property
     def _row_units(self) -> Floats:

@@ -22,7 +22,7 @@ from plmodels.mip.search.driver import Driver
 from plmodels.mip.writers.names import Labeler
 from plmodels.mip.writers.scaling import coefficient_powers, objective_power
 from plmodels.problem import Problem
-from plmodels.solution import Candidate, index_text
+from plmodels.solution import Solution, index_text, verify
 
 _SPECKS = (1e-3, 1e-5, 1e-7, 1e-10, 0.0)  # coefficients under these, over their natural size, are tried at 0
 _DIGITS = 2e-5  # how far a solver's tolerance, or a report's six digits, may move a value
@@ -85,7 +85,7 @@ def _nearby(driver: Driver, point: Point) -> Point:
         return model.point(x)
     names, _ = diagnosis.conflict(model, window, driver.control.remaining)
     raise SolverError(
-        f"The solution breaks {' with '.join(names) or 'a bound, the budget, max_features or a sum to 0'}."
+        f"The solution breaks {' with '.join(names) or 'a bound, a rule, the budget or a sum to zero'}."
     )
 
 
@@ -106,7 +106,7 @@ def _checked(driver: Driver, point: Point) -> Incumbent:
             reading.offer(_nearby(driver, point._replace(w=point.w * (np.abs(point.w) > _DIGITS * natural))))
             == math.inf
         ):
-            raise SolverError("The solution breaks the budget or max_features.")
+            raise SolverError("The solution breaks the budget, max_features or a rule.")
         return reading
     best = min(reading.value for reading in readings)
     return next(reading for reading in readings if reading.value <= best + _SAME_VALUE * abs(best))
@@ -124,13 +124,14 @@ def _claim_note(answer: Answer, incumbent: Incumbent, natural: float) -> tuple[s
     )
 
 
-def imported(problem: Problem, path: Path, blueprint: Blueprint, control: Control) -> Candidate:
+def imported(problem: Problem, path: Path, blueprint: Blueprint, control: Control) -> Solution:
     answer = read_solution(path)
     driver = Driver(problem, "highs", blueprint, control, exported=True)
     driver.incumbent = incumbent = _checked(driver, _point(driver, answer, path))
     notes = _claim_note(answer, incumbent, incumbent.own.natural if incumbent.own else problem.loss_scale)
     candidate = driver.answer("local")
     named = blueprint.formulation or blueprint.restatement
-    return candidate._replace(
+    candidate = candidate._replace(
         solver=answer.solver, formulation=candidate.formulation if named else None, nodes=None, notes=notes
     )
+    return verify(driver.problem, candidate, control)

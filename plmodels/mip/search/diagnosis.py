@@ -5,9 +5,9 @@ from dataclasses import replace
 
 import numpy as np
 from scipy import sparse
-from scipy.optimize import LinearConstraint, milp
 
-from plmodels.aliases import Floats
+from plmodels.aliases import Floats, Mask
+from plmodels.conflicts import OutOfTime, find_conflict
 from plmodels.errors import InputError, NumericalError, listing
 from plmodels.mip.backends import highs
 from plmodels.mip.backends.base import Task
@@ -17,13 +17,7 @@ from plmodels.mip.programs.outer import Tangents
 from plmodels.mip.programs.program import Program
 from plmodels.mip.search.completion import FEASIBILITY
 
-_MOST_SHOWN = 12
-_SMALLEST_SECONDS = 5.0  # for showing that no smaller set conflicts
 _CUTS = 50
-
-
-class _OutOfTime(Exception):
-    pass
 
 
 def any_solution(program: Program, seconds: float) -> Floats | None:
@@ -37,7 +31,7 @@ def any_solution(program: Program, seconds: float) -> Floats | None:
         if answer.bound == np.inf:
             return None
         if answer.x is None:
-            raise _OutOfTime
+            raise OutOfTime
         if not tangents.cut(x := answer.x[: len(program.cost)], 1e-9 * OBJECTIVE_SIZE):
             break
     return x
@@ -46,78 +40,29 @@ def any_solution(program: Program, seconds: float) -> Floats | None:
 def shown_infeasible(program: Program, seconds: float) -> bool:
     try:
         return any_solution(program, seconds) is None
-    except (_OutOfTime, NumericalError):
+    except (OutOfTime, NumericalError):
         return False
-
-
-class _Conflicts:
-    """Sets of a user's rows. All other rows and all bounds always hold."""
-
-    def __init__(self, program: Program, rows: list[int], seconds: float) -> None:
-        self._program, self._rows = program, rows
-        self.deadline = time.monotonic() + seconds
-
-    def _solution(self, rows: list[int]) -> Floats | None:
-        kept = np.ones(self._program.rows.shape[0], bool)
-        kept[self._rows], kept[rows] = False, True
-        if (left := self.deadline - time.monotonic()) <= 0:
-            raise _OutOfTime
-        return any_solution(self._program.only(kept), left)
-
-    def irreducible(self, held: list[int], open_: list[int], grew: bool = True) -> list[int]:
-        """Those of `open_` that conflict beside `held`, none of them spare (Junker's QuickXplain)."""
-        if grew and self._solution(held) is None:
-            return []
-        if len(open_) <= 1:
-            return open_
-        first, second = open_[: len(open_) // 2], open_[len(open_) // 2 :]
-        late = self.irreducible(held + first, second)
-        return self.irreducible(held + late, first, bool(late)) + late
-
-    def smallest(self, known: list[int]) -> list[int]:
-        """Every conflict holds a row that any given point breaks. So a smallest set that meets the broken
-        rows of all points so far is either a smallest conflict, or has a solution, which is a new point."""
-        rows, broken = np.array(self._rows), []
-        chosen: list[int] = []
-        while len(chosen) < len(known):
-            if (x := self._solution(chosen)) is None:
-                return chosen
-            broken.append(self._program.violations(x)[rows] > FEASIBILITY)
-            meets = LinearConstraint(sparse.csr_array(np.array(broken, float)), lb=1)
-            seconds = max(self.deadline - time.monotonic(), 0.0)
-            result = milp(
-                np.ones(len(rows)), constraints=meets, integrality=1, options={"time_limit": seconds}
-            )
-            if not result.success:
-                raise _OutOfTime
-            chosen = rows[result.x > 0.5].tolist()
-        return known
 
 
 def conflict(model: Model, program: Program, seconds: float) -> tuple[tuple[str, ...], str]:
     """A smallest set of a user's constraints that leaves no solution, and a note that names them."""
-    owner = {row: name for name, rows in model.own_rows.items() for row in rows.tolist()}
-    conflicts, smallest = _Conflicts(program, list(owner), seconds), False
+    rows = np.concatenate([np.empty(0, np.intp), *model.own_rows.values()])
+    labels = [model.row_label(name, row) for name, own in model.own_rows.items() for row in own.tolist()]
+
+    def trial(chosen: list[int], left: float) -> Mask | None:
+        kept = np.ones(program.rows.shape[0], bool)
+        kept[rows], kept[rows[chosen]] = False, True
+        x = any_solution(program.only(kept), left)
+        return None if x is None else program.violations(x)[rows] > FEASIBILITY
+
     try:
-        rows = conflicts.irreducible([], list(owner))
-    except (_OutOfTime, NumericalError):
+        found = find_conflict(len(rows), trial, seconds)
+    except (OutOfTime, NumericalError):
         return (), "There was no time left to find which of your constraints conflict."
-    try:
-        conflicts.deadline = min(conflicts.deadline, time.monotonic() + _SMALLEST_SECONDS)
-        rows, smallest = conflicts.smallest(rows) if len(rows) > 1 else rows, True
-    except (_OutOfTime, NumericalError):
-        pass
-    if not rows:
-        return (
-            (),
-            "Even without your constraints there is no solution: see the bounds, budget and max_features.",
-        )
-    names = tuple(model.row_label(owner[row], row) for row in sorted(rows))
-    claim = "no fewer do" if smallest else "without any one of them, the others can hold"
-    given = "given the bounds on the variables and the problem's settings"
-    if len(names) == 1:
-        return names, f"Your constraint {names[0]} cannot hold, {given}."
-    return names, f"Your constraints {listing(names, _MOST_SHOWN)} conflict, {given}; {claim}."
+    if not found.members:
+        return (), "Even without your constraints there is no solution: see the bounds and the settings."
+    given = ", given the bounds on the variables and the problem's settings"
+    return found.names(labels), found.note(labels, "constraint", given)
 
 
 def refuse_unbounded(model: Model, seconds: float) -> None:

@@ -57,11 +57,13 @@ class Driver:
     def __init__(
         self, problem: Problem, solver: str, blueprint: Blueprint, control: Control, exported: bool = False
     ) -> None:
-        self.rendering = rendered(problem, blueprint, exported)
-        self.stated = (
-            rendered(problem, blueprint.stating(None), exported) if blueprint.restatement else self.rendering
-        )
-        self.problem = problem = with_sections(problem, self.rendering)
+        plain = blueprint.stating(None) if blueprint.restatement else blueprint
+        self.stated = rendered(problem.with_rows(None), plain, exported)
+        problem = problem.with_rows(rows := () if self.stated.speaks_of("used") else None)
+        if problem.ruled != self.stated.recipe.ruled:
+            self.stated = rendered(problem, plain, exported)
+        self.rendering = rendered(problem, blueprint, exported) if blueprint.restatement else self.stated
+        self.problem = problem = with_sections(problem, self.rendering).with_rows(rows)
         self.control = control
         self.solver, self._backend = backends.pick(solver)
         refuse_unsafe(control.solver_options)
@@ -302,15 +304,13 @@ class Driver:
         return found._replace(own=self.incumbent.own, conflict=conflict)
 
     def solve(self, start: Candidate | None = None) -> Candidate:
-        problem, sample = self.problem, self.problem.sample
+        problem = self.problem
         if (self.box.lower > self.box.upper).any():
             return self.answer("infeasible")
         doubt = None
         try:
             if start is not None and start.coef is not None:
-                self.incumbent.offer(
-                    Point(start.coef * sample.scale, start.intercept + start.coef @ sample.center)
-                )
+                self.incumbent.offer(Point.of(problem, start))
             self._tally.trusted = not unresolved(problem, self.incumbent.value, self.incumbent.own)
             stop = self._run()
             if stop != "interrupted" and not self._stock:

@@ -25,7 +25,7 @@ def _refitted(problem: Problem, candidate: Candidate, fit: Fit, control: Control
     from plmodels.rational.nodes import Settler, around
 
     gap, left = max(control.gap, SMALLEST_GAP), control.remaining + _GRACE
-    refit = Resumable(Settler(problem).settle(problem, around(problem, fit.coef), fit, np.inf, 0.01 * gap))
+    refit = Resumable(Settler(problem).settle(problem, around(problem, fit), fit, np.inf, 0.01 * gap))
     stop = Control(time_limit=left).run(refit.steps(), lambda: (fit.objective, 0.0, 0))
     if stop != "finished":
         return withdrawn(candidate._replace(stop=stop), "there was no time to check it")

@@ -9,6 +9,7 @@ from plmodels.control import Control, Steps
 from plmodels.native import curves, refusal
 from plmodels.native.search import local
 from plmodels.native.search.clock import SLICE
+from plmodels.native.search.decisions import new_decisions
 from plmodels.native.search.incumbent import Incumbent
 from plmodels.native.search.scaled import Scaled
 from plmodels.problem import Problem
@@ -21,13 +22,16 @@ class Heuristics:
         self.penalty, self.best = scaled.penalty, best
         self.relaxation = scaled.kind.new(scaled.data)
         self.walk = local.new_walk(len(scaled.penalty.least), self.relaxation.basis)
+        self.decisions = new_decisions(scaled.problem)
         self.random = np.random.default_rng(0)
         self.lqa: Any = None
 
     def _walk_from(self, anchor: Floats, moves: bool = True) -> Steps:
         self.walk.anchor[:], self.walk.state["stage"], self.walk.state["earlier"] = anchor, local.NEW, np.inf
         while self.walk.state["stage"] != local.FINISHED:
-            yield local.improve(self.walk, self.relaxation, self.penalty, self.best, moves, SLICE)
+            yield local.improve(
+                self.walk, self.relaxation, self.penalty, self.decisions, self.best, moves, SLICE
+            )
 
     def first_walks(self) -> Steps:
         start = self.best.size[:-1].copy()
@@ -60,7 +64,7 @@ class Heuristics:
 
     def alone(self, problem: Problem) -> Steps:
         """The `local` method. With λ inside the penalty: the local linear approximation, from the lasso."""
-        if problem.penalty_function.holds_lambda and problem.max_features is None:
+        if problem.penalty_function.holds_lambda and problem.max_features is None and not problem.ruled:
             yield from self._walk_from(self.penalty.least, moves=False)
         else:
             yield from self.first_walks()

@@ -11,8 +11,9 @@ from plmodels.native.jit import HUGE, copy, inline, kernel, record
 from plmodels.native.penalty import Penalty, compiled, cost
 from plmodels.native.relaxations.interface import Relaxation, extract, restrict
 from plmodels.native.relaxations.state import Fit
+from plmodels.native.search.decisions import NONZERO, Decisions, admit, allows
 from plmodels.native.units import Units
-from plmodels.problem import Problem
+from plmodels.problem import OwnTerms, Problem
 
 _SCORE = np.dtype([("objective", np.float64), ("loss", np.float64), ("exact", np.bool_)], align=True)
 
@@ -23,7 +24,7 @@ class Incumbent(NamedTuple):
     score: Any
     # (scores a row, features + 1); if `score.exact`, in the user's units, to keep every digit.
     coef: np.ndarray
-    size: np.ndarray  # each feature's magnitude
+    size: np.ndarray  # each feature's magnitude; NONZERO if it is in without a coefficient
     trial_coef: np.ndarray
     trial_size: np.ndarray
     scratch: np.ndarray
@@ -51,6 +52,8 @@ def adopt(best: Incumbent, units: Units, problem: Problem, fit: solution.Fit) ->
     best.size[:-1] = (
         problem.penalty_function.magnitudes(best.coef[:, :-1] * problem.sample.scale) / units.unit
     )
+    if problem.ruled:
+        best.size[:-1] = np.maximum(best.size[:-1], NONZERO * problem.members(fit.coef, fit.own))
     best.score["loss"] = fit.loss / units.yardstick + units.ridge(problem) @ best.size[:-1] ** 2
     best.score["objective"], best.score["exact"] = min(fit.objective / units.yardstick, HUGE), True
 
@@ -60,6 +63,15 @@ def in_users_units(best: Incumbent, units: Units) -> tuple[Floats, float | Float
         return units.coefficients(best.coef)
     coef, intercept = best.coef[:, :-1].copy(), best.coef[:, -1].copy()
     return (coef[0], float(intercept[0])) if len(coef) == 1 else (coef, intercept)
+
+
+def held_in(best: Incumbent, problem: Problem, coef: Floats) -> OwnTerms | None:
+    """The features that are in, where the coefficients alone do not settle that."""
+    if not (problem.ruled and problem.rules.open):
+        return None
+    return OwnTerms(
+        used=problem.rules.trimmed(best.size[:-1] > 0, np.abs(np.atleast_2d(coef)).sum(axis=0) > 0)
+    )
 
 
 @kernel
@@ -83,12 +95,16 @@ def estimate(penalty: Penalty, fit: Fit) -> float:
 
 
 @kernel
-def offer(best: Incumbent, penalty: Penalty, relaxation: Relaxation) -> float:
+def offer(best: Incumbent, penalty: Penalty, relaxation: Relaxation, decisions: Decisions) -> float:
     """Keep the relaxation's solution if it is the best so far. Returns its objective."""
     rough = estimate(penalty, relaxation.fit)
     if rough >= min(best.score.objective + 1e-8, HUGE):
         return rough
+    if decisions.state.ruled and not allows(decisions, relaxation.fit.active[: relaxation.fit.state.active]):
+        return HUGE  # and the dearer `extract` is spared
     loss = extract(relaxation, best.trial_coef, best.trial_size, best.scratch)
+    if decisions.state.ruled and not admit(decisions, best.trial_size):
+        return HUGE
     exact = objective(penalty, loss, best.trial_size)
     if exact < best.score.objective:
         best.score.objective, best.score.loss, best.score.exact = exact, loss, False

@@ -5,6 +5,7 @@ import numpy as np
 from plmodels.native.jit import HUGE
 from plmodels.native.penalty import PenaltyTable
 from plmodels.native.relaxations import REGISTRY
+from plmodels.native.search.decisions import NONZERO
 from plmodels.native.units import Units
 from plmodels.problem import Problem
 
@@ -20,7 +21,10 @@ class Scaled:
         if problem.bounded:
             lower[:p], upper[:p] = np.clip(problem.box / units.unit, -HUGE, HUGE)
         self.data = self.kind.prepare(problem, units, lower, upper, prove)
-        self._table = PenaltyTable(problem, units, np.maximum(np.maximum(lower[:p], -upper[:p]), 0.0))
+        least = np.maximum(np.maximum(lower[:p], -upper[:p]), 0.0)
+        if problem.ruled and problem.penalty_function.jump:  # what is always in has always paid
+            least = np.maximum(least, NONZERO * problem.members(least))
+        self._table = PenaltyTable(problem, units, least)
         self.penalty = self._table.penalty
 
     def set_lambda(self, problem: Problem) -> None:

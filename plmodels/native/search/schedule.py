@@ -23,7 +23,7 @@ from plmodels.native.search.team import Team
 from plmodels.native.search.tightening import limit_by_penalty, tighten
 from plmodels.native.search.tree import Gaps
 from plmodels.problem import Problem
-from plmodels.solution import SMALLEST_GAP, Candidate, fit_of
+from plmodels.solution import SMALLEST_GAP, Candidate, first_members, fit_of
 
 _QUICK = 0.002 * WORK_PER_SECOND  # before any heuristic: most small problems are proved within it
 _FEW_FEATURES, _FEW_NODES = 25, 200  # such a tree costs less than the heuristics, however many rows
@@ -55,7 +55,9 @@ class BranchAndBound:
         units, v = self.scaled.units, self.team.best.trial_coef
         if problem.loss_function.labelled and problem.intercept and not problem.multiclass:
             v[0, -1] = np.sign(problem.sample.share @ problem.sample.y)
-        incumbent.adopt(self.team.best, units, problem, fit_of(problem, *units.coefficients(v)))
+        incumbent.adopt(
+            self.team.best, units, problem, fit_of(problem, *units.coefficients(v), first_members(problem))
+        )
 
     @cached_property
     def _heuristics(self) -> Heuristics:
@@ -142,4 +144,5 @@ class BranchAndBound:
         stop = stop if self.prove or stop == "interrupted" else "local"
         _, bound, nodes = team.figures()
         coef, intercept = incumbent.in_users_units(team.best, self.scaled.units)
-        return Candidate(coef, intercept, bound, stop, "native", nodes=nodes, caveats=team.caveats())
+        own = incumbent.held_in(team.best, problem, coef)
+        return Candidate(coef, intercept, bound, stop, "native", nodes=nodes, caveats=team.caveats(), own=own)

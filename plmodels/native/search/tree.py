@@ -17,11 +17,12 @@ from plmodels.native.relaxations import state
 from plmodels.native.relaxations.audit import UNPROVED, Audit
 from plmodels.native.relaxations.interface import Relaxation, charged, extract, optimize, prove, steepest
 from plmodels.native.relaxations.state import FAILED, UNFINISHED
-from plmodels.native.search import incumbent
+from plmodels.native.search import groups, incumbent
+from plmodels.native.search.decisions import NO_GROUP, NONZERO, Decisions, decide, members, retract, status
+from plmodels.native.search.groups import NO_SHORTFALL
 from plmodels.native.search.incumbent import Incumbent
+from plmodels.rules import FREE, IN, OUT
 
-# As the lower end of an interval: any magnitude but zero.
-_NONZERO = 1e-300
 # As a level's feature: every feature whose penalty is at least `split` high stays short of its flat part.
 _ALL = -1
 
@@ -32,7 +33,6 @@ NO_FEATURE = -2
 
 _MOST_ALLOWANCE = 1e-3  # of a bound: a proof that may give up this much is as cheap as it gets
 _MARGIN = 0.2  # of an interval: the least that a split takes off it, so that intervals do shrink
-_NO_SHORTFALL = 1e-11  # of a penalty: rounding error, which no split would remove
 _FIRST_LEVELS = 64
 # Deeper nodes that branch just keep their parent's bound: a search's bound is that of a shallow open node.
 _REPORTED_DEPTH = 6
@@ -43,7 +43,8 @@ _LEVEL = np.dtype(
         ("low", np.float64),  # the parent's interval; for `_ALL`, its relaxation's value
         ("high", np.float64),
         ("counted", np.bool_),  # whether the parent counts the feature against max_features
-        ("split", np.float64),  # where the interval is cut; EXCLUDED to decide whether it is counted
+        ("split", np.float64),  # where the interval is cut; EXCLUDED to decide whether it is counted, or in
+        ("mark", np.int64),  # how many groups the parent has decided
         ("upper", np.bool_),  # which child the search is in
         ("open", np.bool_),  # the other child is still to do
         ("bound", np.float64),  # the parent's
@@ -83,6 +84,7 @@ class Tree(NamedTuple):
     high: np.ndarray
     counted: np.ndarray
     fixed_at: np.ndarray  # 1 + the depth of the `_ALL` level that limits each feature, or 0
+    undecided: np.ndarray  # (2, features): the interval that a feature had before its group was decided
     arena: np.ndarray
 
 
@@ -95,6 +97,7 @@ def new_tree(p: int, basis: state.Basis) -> Tree:
         np.zeros(p),
         np.zeros(p, np.bool_),
         np.zeros(p, np.int64),
+        np.zeros((2, p)),
         state.new_arena(basis, _FIRST_LEVELS + 2 * p),
     )
 
@@ -145,45 +148,112 @@ def _assign(
 
 
 @inline
-def _fixable(tree: Tree, relaxation: Relaxation, penalty: Penalty, j: int, allowance: float) -> bool:
-    """Reduced-cost fixing: whether reaching its flat part would add at least `allowance` to the bound."""
-    curve = curves.load(penalty.curves, j)
-    undecided = tree.low[j] == 0.0 and tree.high[j] >= HUGE and penalty.least[j] == 0.0
-    return undecided and curve.height >= allowance and steepest(relaxation, j) <= curve.tail
+def _impose(tree: Tree, relaxation: Relaxation, penalty: Penalty, decisions: Decisions, j: int) -> None:
+    """Give feature j the interval that its group's status calls for."""
+    low, high = tree.undecided[0, j], tree.undecided[1, j] = tree.low[j], tree.high[j]
+    if status(decisions, j) == OUT:
+        low, high = 0.0, EXCLUDED
+    elif decisions.state.priced:
+        low = NONZERO
+    _assign(tree, relaxation, penalty, j, low, high, tree.counted[j])
 
 
 @kernel
-def _enter(tree: Tree, relaxation: Relaxation, penalty: Penalty, depth: int) -> None:
+def _decide(
+    tree: Tree, relaxation: Relaxation, penalty: Penalty, decisions: Decisions, group: int, value: int
+) -> None:
+    """Put a group in or out, with all that follows. If the rules forbid that, the node is empty."""
+    mark = decisions.state.decided
+    if not decide(decisions, group, value):
+        tree.state.bound = HUGE
+    for decided in decisions.trail[mark : decisions.state.decided]:
+        for j in members(decisions, decided):
+            _impose(tree, relaxation, penalty, decisions, j)
+            decisions.state.work += 300
+
+
+@kernel
+def _undecide(tree: Tree, relaxation: Relaxation, penalty: Penalty, decisions: Decisions, mark: int) -> None:
+    for decided in decisions.trail[mark : decisions.state.decided]:
+        for j in members(decisions, decided):
+            _assign(tree, relaxation, penalty, j, tree.undecided[0, j], tree.undecided[1, j], tree.counted[j])
+    retract(decisions, mark)
+
+
+@inline
+def _surcharge(tree: Tree, relaxation: Relaxation, penalty: Penalty, decisions: Decisions, j: int) -> float:
+    """For reduced-cost fixing: what reaching its flat part, or being in, would surely add to the bound."""
+    if not (tree.low[j] == 0.0 and tree.high[j] >= HUGE and penalty.least[j] == 0.0):
+        return 0.0
+    if steepest(relaxation, j) > penalty.curves[curves.TAIL, j]:
+        return 0.0
+    if decisions.state.priced and decisions.groups[decisions.group_of[j]].tied:
+        return groups.price(decisions, relaxation, penalty, decisions.group_of[j])
+    return penalty.curves[curves.HEIGHT, j]
+
+
+@inline
+def _fixable(
+    tree: Tree, relaxation: Relaxation, penalty: Penalty, decisions: Decisions, j: int, allowance: float
+) -> bool:
+    return _surcharge(tree, relaxation, penalty, decisions, j) >= max(allowance, NONZERO)
+
+
+@inline
+def _fix_all(tree: Tree, relaxation: Relaxation, penalty: Penalty, decisions: Decisions, depth: int) -> None:
+    level = tree.levels[depth]
+    for j in range(len(tree.low)):
+        surcharge = _surcharge(tree, relaxation, penalty, decisions, j)
+        if surcharge >= max(level.split, NONZERO):
+            tree.state.floor = min(tree.state.floor, level.low + surcharge)
+            if decisions.state.priced:
+                _decide(tree, relaxation, penalty, decisions, decisions.group_of[j], OUT)
+            else:
+                tree.fixed_at[j] = depth + 1
+                _assign(tree, relaxation, penalty, j, 0.0, penalty.curves[curves.FLAT, j], tree.counted[j])
+    relaxation.fit.state.work += 400 * len(tree.low)
+
+
+@kernel
+def _enter(tree: Tree, relaxation: Relaxation, penalty: Penalty, decisions: Decisions, depth: int) -> None:
     level = tree.levels[depth]
     if level.feature == _ALL:
-        for j in range(len(tree.low)):
-            if _fixable(tree, relaxation, penalty, j, level.split):
-                tree.fixed_at[j] = depth + 1
-                tree.state.floor = min(tree.state.floor, level.low + penalty.curves[curves.HEIGHT, j])
-                _assign(tree, relaxation, penalty, j, 0.0, penalty.curves[curves.FLAT, j], tree.counted[j])
-        relaxation.fit.state.work += 400 * len(tree.low)
-        return
-    low, high, counted = level.low, level.split, level.counted
-    if level.upper:
-        low = level.low if level.split == EXCLUDED else max(level.split, _NONZERO)
-        high, counted = level.high, True
-    _assign(tree, relaxation, penalty, level.feature, low, high, counted)
+        _fix_all(tree, relaxation, penalty, decisions, depth)
+    elif decisions.state.ruled and level.split == EXCLUDED:
+        _undecide(tree, relaxation, penalty, decisions, level.mark)  # the other child's
+        _decide(
+            tree,
+            relaxation,
+            penalty,
+            decisions,
+            decisions.group_of[level.feature],
+            IN if level.upper else OUT,
+        )
+    elif level.upper:
+        low = level.low if level.split == EXCLUDED else max(level.split, NONZERO)
+        _assign(tree, relaxation, penalty, level.feature, low, level.high, True)
+    else:
+        _assign(tree, relaxation, penalty, level.feature, level.low, level.split, level.counted)
 
 
 @inline
-def _leave(tree: Tree, relaxation: Relaxation, penalty: Penalty, depth: int) -> None:
+def _leave(tree: Tree, relaxation: Relaxation, penalty: Penalty, decisions: Decisions, depth: int) -> None:
     level = tree.levels[depth]
-    if level.feature != _ALL:
+    if decisions.state.decided > level.mark:
+        _undecide(tree, relaxation, penalty, decisions, level.mark)
+    elif level.feature != _ALL:
         _assign(tree, relaxation, penalty, level.feature, level.low, level.high, level.counted)
-        return
-    for j in range(len(tree.low)):
-        if tree.fixed_at[j] == depth + 1:
-            tree.fixed_at[j] = 0
-            _assign(tree, relaxation, penalty, j, 0.0, HUGE, tree.counted[j])
+    else:
+        for j in range(len(tree.low)):
+            if tree.fixed_at[j] == depth + 1:
+                tree.fixed_at[j] = 0
+                _assign(tree, relaxation, penalty, j, 0.0, HUGE, tree.counted[j])
 
 
 @inline
-def _begin(tree: Tree, relaxation: Relaxation, penalty: Penalty, best: Incumbent) -> None:
+def _begin(
+    tree: Tree, relaxation: Relaxation, penalty: Penalty, decisions: Decisions, best: Incumbent
+) -> None:
     """Start at the root, or at the node that `hand_over` left in the levels."""
     run = tree.state
     if run.stage == NEW:
@@ -192,29 +262,33 @@ def _begin(tree: Tree, relaxation: Relaxation, penalty: Penalty, best: Incumbent
     if run.root_saved:
         state.restore(relaxation.basis, relaxation.fit, tree.arena, 0)
     run.stage, run.counted, run.saved, run.root_saved = RUNNING, 0, False, False
+    retract(decisions, 0)
     for j in range(len(tree.low)):
         tree.counted[j], tree.fixed_at[j] = penalty.least[j] > 0.0, 0
         run.counted += tree.counted[j]
     for j in range(len(tree.low)):
         _assign(tree, relaxation, penalty, j, 0.0, HUGE, tree.counted[j])
+        if decisions.state.ruled and status(decisions, j) != FREE:
+            _impose(tree, relaxation, penalty, decisions, j)
     for depth in range(run.depth):
-        _enter(tree, relaxation, penalty, depth)
+        tree.levels[depth].mark = decisions.state.decided
+        _enter(tree, relaxation, penalty, decisions, depth)
 
 
 @inline
-def _close(tree: Tree, relaxation: Relaxation, penalty: Penalty) -> None:
+def _close(tree: Tree, relaxation: Relaxation, penalty: Penalty, decisions: Decisions) -> None:
     """Leave the current node for the deepest open one."""
     run = tree.state
     run.floor = min(run.floor, run.bound)
     while run.depth > 0 and not tree.levels[run.depth - 1].open:
         run.depth -= 1
-        _leave(tree, relaxation, penalty, run.depth)
+        _leave(tree, relaxation, penalty, decisions, run.depth)
     if run.depth == 0:
         run.stage = FINISHED
         return
     level = tree.levels[run.depth - 1]
     level.upper, level.open, run.bound = not level.upper, False, level.bound
-    _enter(tree, relaxation, penalty, run.depth - 1)
+    _enter(tree, relaxation, penalty, decisions, run.depth - 1)
     if level.end > level.start and not run.saved:
         state.restore(relaxation.basis, relaxation.fit, tree.arena, level.start)
 
@@ -231,9 +305,16 @@ def _split_point(curve: curves.Curve, compiled: bool, low: float, high: float, s
 
 
 @inline
-def _choose(tree: Tree, relaxation: Relaxation, penalty: Penalty) -> tuple[int, float]:
+def _choose(tree: Tree, relaxation: Relaxation, penalty: Penalty, decisions: Decisions) -> tuple[int, float]:
     """(feature, split) to branch on; NO_FEATURE if the relaxation is exact at its solution."""
     fit = relaxation.fit
+    fit.state.work += 200 * fit.state.active + 6000
+    if decisions.state.ruled:
+        group = groups.choose(decisions, relaxation, penalty)
+        fit.state.work += decisions.state.work
+        decisions.state.work = 0.0
+        if group != NO_GROUP:
+            return members(decisions, group)[0], EXCLUDED
     chosen, split, best_score = NO_FEATURE, 0.0, -1.0
     for place in range(fit.state.active):
         j = fit.active[place]
@@ -241,7 +322,7 @@ def _choose(tree: Tree, relaxation: Relaxation, penalty: Penalty) -> tuple[int, 
         true = cost(penalty, j, size)
         shortfall = true - charged(relaxation, j)
         cut = _split_point(curve, compiled(penalty), tree.low[j], tree.high[j], size)
-        if shortfall > _NO_SHORTFALL * true and tree.low[j] <= cut < tree.high[j] != EXCLUDED:
+        if shortfall > NO_SHORTFALL * true and tree.low[j] <= cut < tree.high[j] != EXCLUDED:
             score = fit.importance[j] * shortfall / curve.height
         elif fit.state.active > penalty.cap and not tree.counted[j] and tree.high[j] != EXCLUDED:
             score, cut = fit.importance[j], EXCLUDED
@@ -249,13 +330,19 @@ def _choose(tree: Tree, relaxation: Relaxation, penalty: Penalty) -> tuple[int, 
             continue
         if score > best_score:
             chosen, split, best_score = j, cut, score
-    fit.state.work += 200 * fit.state.active + 6000
     return chosen, split
 
 
 @inline
 def _branch(
-    tree: Tree, relaxation: Relaxation, penalty: Penalty, j: int, split: float, value: float, cutoff: float
+    tree: Tree,
+    relaxation: Relaxation,
+    penalty: Penalty,
+    decisions: Decisions,
+    j: int,
+    split: float,
+    value: float,
+    cutoff: float,
 ) -> None:
     run = tree.state
     level, above = tree.levels[run.depth], tree.levels[max(run.depth - 1, 0)]
@@ -266,13 +353,13 @@ def _branch(
         level.end = state.save(relaxation.basis, relaxation.fit, tree.arena, level.start)
         run.root_saved |= level.start == 0 and level.end > 0
     level.feature, level.low, level.high, level.counted = j, tree.low[j], tree.high[j], tree.counted[j]
-    level.split, level.bound, level.open = split, run.bound, True
+    level.split, level.bound, level.open, level.mark = split, run.bound, True, decisions.state.decided
     level.upper = abs(relaxation.fit.value[j]) >= split
-    if _fixable(tree, relaxation, penalty, j, cutoff - value):  # then so are all like it: no branches
+    if _fixable(tree, relaxation, penalty, decisions, j, cutoff - value):  # so are all like it: no branches
         level.feature, level.low, level.split, level.open = _ALL, value, cutoff - value, False
     run.depth += 1
     run.saved = True
-    _enter(tree, relaxation, penalty, run.depth - 1)
+    _enter(tree, relaxation, penalty, decisions, run.depth - 1)
 
 
 @inline
@@ -293,6 +380,7 @@ def search(
     relaxation: Relaxation,
     audit: Audit,
     penalty: Penalty,
+    decisions: Decisions,
     best: Incumbent,
     gaps: Gaps,
     work: float,
@@ -301,7 +389,7 @@ def search(
     run, meter = tree.state, relaxation.fit.state
     started, meter.deadline = meter.work, meter.work + work
     if run.stage < RUNNING:
-        _begin(tree, relaxation, penalty, best)
+        _begin(tree, relaxation, penalty, decisions, best)
     while run.stage <= SETTLED and run.depth < len(tree.levels) and meter.work < meter.deadline:
         value, j, split = 0.0, NO_FEATURE, 0.0
         cutoff = best.score.objective * (1.0 - gaps.sought)
@@ -311,8 +399,8 @@ def search(
             unchanged = meter.solved
             estimate = optimize(relaxation, cutoff, True)
             run.saved &= unchanged
-            if FAILED < estimate < cutoff and not (unchanged and run.depth > 0):
-                incumbent.offer(best, penalty, relaxation)
+            if FAILED < estimate < cutoff and not (unchanged and run.depth > 0 and not decisions.state.open):
+                incumbent.offer(best, penalty, relaxation, decisions)
             if estimate == UNFINISHED:
                 break
             run.nodes += 1
@@ -321,11 +409,11 @@ def search(
                 best.score.objective * (1.0 - gaps.proved),
             )
             if estimate != FAILED and max(estimate, run.bound) < cutoff:
-                j, split = _choose(tree, relaxation, penalty)
+                j, split = _choose(tree, relaxation, penalty, decisions)
             if (
                 j == NO_FEATURE
                 or run.depth < _REPORTED_DEPTH
-                or _fixable(tree, relaxation, penalty, j, cutoff - estimate)
+                or _fixable(tree, relaxation, penalty, decisions, j, cutoff - estimate)
             ):
                 value = _proved(relaxation, audit, estimate, needed, gaps)
                 run.bound = max(run.bound, value)
@@ -334,8 +422,8 @@ def search(
                 extract(relaxation, best.trial_coef, best.trial_size, best.scratch)  # a start for them
                 break
         if j != NO_FEATURE:
-            _branch(tree, relaxation, penalty, j, split, value, cutoff)
+            _branch(tree, relaxation, penalty, decisions, j, split, value, cutoff)
         else:
             run.saved &= run.depth > 0 and tree.levels[run.depth - 1].open
-            _close(tree, relaxation, penalty)
+            _close(tree, relaxation, penalty, decisions)
     return meter.work - started

@@ -10,8 +10,9 @@ from plmodels.native import curves
 from plmodels.native.jit import HUGE, without_dispatch
 from plmodels.native.relaxations import audit
 from plmodels.native.relaxations.state import WORK_PER_SECOND
-from plmodels.native.search import incumbent, tree
+from plmodels.native.search import decisions, incumbent, tree
 from plmodels.native.search.scaled import Scaled
+from plmodels.rules import IN
 from plmodels.solution import Fit, fit_of
 
 if TYPE_CHECKING:
@@ -32,6 +33,7 @@ class Worker:
             tree.new_tree(p, self.relaxation.basis),
             audit.new_audit(p + 1, len(problem.sample.y)),
         )
+        self.decisions = decisions.new_decisions(problem)
         # The lowest bound that exact arithmetic left open, and why.
         self.caveat: tuple[float, str] | None = None
         self._search: Any = None
@@ -52,7 +54,14 @@ class Worker:
         if run["stage"] != tree.STUCK:
             self.tree, self._settling = tree.with_room(self.tree, run["depth"]), None
             done = (self._search or tree.search)(
-                self.tree, self.relaxation, self.audit, self.scaled.penalty, self.best, gaps, work
+                self.tree,
+                self.relaxation,
+                self.audit,
+                self.scaled.penalty,
+                self.decisions,
+                self.best,
+                gaps,
+                work,
             )
             self._search = self._search or without_dispatch(tree.search, type(self.relaxation))
         if run["stage"] == tree.STUCK:
@@ -70,7 +79,11 @@ class Worker:
         return Settler(self.scaled.problem)
 
     def best_fit(self) -> Fit:
-        return fit_of(self.scaled.problem, *incumbent.in_users_units(self.best, self.scaled.units))
+        problem, (coef, intercept) = (
+            self.scaled.problem,
+            incumbent.in_users_units(self.best, self.scaled.units),
+        )
+        return fit_of(problem, coef, intercept, incumbent.held_in(self.best, problem, coef))
 
     def offer(self, fit: Fit | None) -> None:
         if fit is not None and fit.objective < self.best.score["objective"] * self.scaled.units.yardstick:
@@ -116,9 +129,10 @@ class Worker:
             return
         elif self._settles:
             low, high = self.tree.low, np.where(self.tree.high < HUGE, self.tree.high * units.unit, np.inf)
-            node = Node(
-                np.where(low > 0, np.maximum(low * units.unit, NONZERO), 0.0), high, self.tree.counted.copy()
-            )
+            counted = self.tree.counted.copy()
+            if problem.ruled:
+                counted = self.decisions.groups["status"][self.decisions.group_of] == IN
+            node = Node(np.where(low > 0, np.maximum(low * units.unit, NONZERO), 0.0), high, counted)
             cutoff = self.best.score["objective"] * units.yardstick * (1 - gaps.sought)
             outcome = yield from self._settler.settle(
                 problem, node, self._latest_point(), cutoff, 0.1 * gaps.proved
@@ -137,7 +151,7 @@ class Worker:
         if self.best.score["objective"] * self.scaled.units.yardstick > fit.objective * (1 + gap) > 0:
             from plmodels.rational.nodes import around
 
-            node = around(problem, fit.coef)
+            node = around(problem, fit)
             settling = Resumable(self._settler.settle(problem, node, fit, np.inf, 0.1 * gap))
             yield from (seconds * WORK_PER_SECOND for seconds in settling.steps())
             self.offer(settling.result.fit)
