@@ -50,7 +50,10 @@ def _against_peers(solution, seconds):
     """(the peer's time, the ratio). A peer that runs out of time is counted at its limit."""
     result = peers.fastest(solution.problem, PEER_SECONDS)
     peers.check(solution, result)
-    return f"{'' if result.proved else 'over '}{duration(result.seconds)} ({result.peer})", result.seconds / seconds
+    return (
+        f"{'' if result.proved else 'over '}{duration(result.seconds)} ({result.peer})",
+        result.seconds / seconds,
+    )
 
 
 def medium(options):
@@ -61,12 +64,19 @@ def medium(options):
             timed(partial(solve, **rules(free, random))) for rules in (_exclusion, _costs_and_groups)
         )
         assert min(excluded.objective, grouped.objective) >= free.bound
-        (first, first_ratio), (second, second_ratio) = _against_peers(excluded, one), _against_peers(grouped, other)
+        (first, first_ratio), (second, second_ratio) = (
+            _against_peers(excluded, one),
+            _against_peers(grouped, other),
+        )
         figures.append((one / plain, first_ratio, second_ratio))
-        rows.append([name, duration(plain), duration(one), f"{one / plain:.1f}", first, f"{first_ratio:.0f}×"])
+        rows.append(
+            [name, duration(plain), duration(one), f"{one / plain:.1f}", first, f"{first_ratio:.0f}×"]
+        )
         rows[-1] += [duration(other), second, f"{second_ratio:.0f}×"]
     slower, first_ratio, second_ratio = map(geometric_mean, np.transpose(figures))
-    rows.append(["Geometric mean", "", "", f"{slower:.1f}", "", f"{first_ratio:.0f}×", "", "", f"{second_ratio:.0f}×"])
+    rows.append(
+        ["Geometric mean", "", "", f"{slower:.1f}", "", f"{first_ratio:.0f}×", "", "", f"{second_ratio:.0f}×"]
+    )
     header = ["Case", "No rule", "An exclusion", "Over no rule", "Faster peer", "Ratio"]
     show([*header, "Costs and groups", "Faster peer", "Ratio"], rows)
 
@@ -81,7 +91,16 @@ def tables(options):
     seconds, solution = _read_and_solve(ROOT / "data/diabetes.csv", **pairs)
     peer, ratio = _against_peers(solution, seconds)
     size = f"{len(solution.selected)} of {len(solution.support)} features"
-    rows = [["diabetes, all pairs and squares under hierarchy, λ = 25", size, solution.status, duration(seconds), peer, f"{ratio:.0f}×"]]
+    rows = [
+        [
+            "diabetes, all pairs and squares under hierarchy, λ = 25",
+            size,
+            solution.status,
+            duration(seconds),
+            peer,
+            f"{ratio:.0f}×",
+        ]
+    ]
     if (ames := options.data / "ames.csv.gz").exists():
         seconds, solution = _read_and_solve(ames, whole_factors=True, max_features=5)
         size = f"5 of {solution.problem.rules.group_count} columns ({len(solution.support)} features)"
@@ -97,7 +116,9 @@ def check(options):
             case = random_case(seed, own_rows=seed % 4 == 0)
             solution = solved(case, solver)
             tally[solution.status if case.agrees(solution) else f"wrong at seed {seed}"] += 1
-        rows.append([solver, count, ", ".join(f"{number} {status}" for status, number in tally.most_common())])
+        rows.append(
+            [solver, count, ", ".join(f"{number} {status}" for status, number in tally.most_common())]
+        )
     show(["Solver", "Problems", "Outcomes"], rows)
 
 

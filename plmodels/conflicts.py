@@ -12,7 +12,7 @@ from plmodels.errors import listing
 _SMALLEST_SECONDS = 5.0  # for showing that no smaller set conflicts
 _MOST_SHOWN = 12
 
-# Given some requirements by number, and seconds: all that one solution of those breaks, or None if they have none.
+# Given some requirements by number, and seconds: all that one solution of those breaks; None if none.
 Trial = Callable[[list[int], float], Mask | None]
 
 

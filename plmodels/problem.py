@@ -280,7 +280,7 @@ class Problem(Fields):
         return Rules(len(names), groups, rows, self.max_features, open=bool(own))
 
     def with_rows(self, rows: Sequence[Row] | None) -> Self:
-        """With a user's constraints on `used` among its rules: none if they are empty, and no such model if None."""
+        """With a user's constraints on `used` among its rules. None means that no model speaks of `used`."""
         if rows is self.__dict__["_own_rows"]:
             return self
         twin = self._twin(_own_rows=rows)

@@ -19,7 +19,10 @@ class Case(NamedTuple):
     @property
     def model(self):
         names = self.problem.feature_names
-        sums = (" + ".join(f"({w}) * used['{j}']" for w, j in zip(row, names, strict=True)) for row, _ in self.rows)
+        sums = (
+            " + ".join(f"({w}) * used['{j}']" for w, j in zip(row, names, strict=True))
+            for row, _ in self.rows
+        )
         return "".join(f"s.t. r{k}: {body} <= {self.rows[k][1]};\n" for k, body in enumerate(sums))
 
     def allows(self, inside):
@@ -47,14 +50,29 @@ class Case(NamedTuple):
     def optimum(self):
         """Each support is a plain problem with no rules, to which its members' prices are added."""
         problem, best = self.problem, np.inf
-        plain = problem.replace(groups=None, at_most_one=None, needs=None, include=None, spending_cap=None, max_features=None)
+        plain = problem.replace(
+            groups=None, at_most_one=None, needs=None, include=None, spending_cap=None, max_features=None
+        )
         share = {"l0l1": problem.gamma, "l0": 0.0}.get(problem.penalty)
         for inside in map(np.array, itertools.product((False, True), repeat=problem.X.shape[1])):
             if not self.allows(inside):
                 continue
             price = 0.0 if share is None else (1 - share) * (problem.penalty_factor @ inside)
             if problem.penalty == "scad":
-                value = enumerated_scad(plain.replace(X=problem.X[:, inside], feature_names=(), cost=0, penalty_factor=1, lower=None, upper=None)) if inside.any() else _without_features(plain)
+                value = (
+                    enumerated_scad(
+                        plain.replace(
+                            X=problem.X[:, inside],
+                            feature_names=(),
+                            cost=0,
+                            penalty_factor=1,
+                            lower=None,
+                            upper=None,
+                        )
+                    )
+                    if inside.any()
+                    else _without_features(plain)
+                )
             else:
                 value = _fitted(plain, inside, share, price)
             best = min(best, value)
@@ -64,7 +82,9 @@ class Case(NamedTuple):
 def solved(case, solver, formulation=None):
     with tempfile.TemporaryDirectory() as folder:
         Path(folder, "rows.mod").write_text(case.model)
-        return plmodels.solve(case.problem, solver, formulation, model=Path(folder, "rows.mod") if case.rows else None)
+        return plmodels.solve(
+            case.problem, solver, formulation, model=Path(folder, "rows.mod") if case.rows else None
+        )
 
 
 def _without_features(plain):
@@ -77,7 +97,11 @@ def _fitted(plain, inside, share, price):
         return np.inf
     if share is not None:  # what is left of the penalty is its L1 part
         factors = plain.penalty_factor * share
-        plain = plain.replace(penalty="supnorm" if plain.multiclass else "l1", penalty_factor=factors, budget=budget and budget - price)
+        plain = plain.replace(
+            penalty="supnorm" if plain.multiclass else "l1",
+            penalty_factor=factors,
+            budget=budget and budget - price,
+        )
     choices = [_cases(plain) if each else [(0, 0, 0, 0)] for each in inside]
     return lam * price + min(_convex_optimum(plain, lines) for lines in itertools.product(*choices))
 
@@ -85,7 +109,11 @@ def _fitted(plain, inside, share, price):
 def random_case(seed, own_rows=False):
     random = np.random.default_rng(seed)
     loss = random.choice(["hinge", "absolute", "squared", "squared", "quantile", "classes"])
-    penalties = ["l0l1"] * 3 + ["l0", "l1"] + {"classes": [], "hinge": ["l2"], "quantile": ["piecewise"]}.get(loss, ["scad", "l2"])
+    penalties = (
+        ["l0l1"] * 3
+        + ["l0", "l1"]
+        + {"classes": [], "hinge": ["l2"], "quantile": ["piecewise"]}.get(loss, ["scad", "l2"])
+    )
     penalty = random.choice(penalties)
     n, p = random.integers(8, 22), random.integers(2, 4 if penalty in ("scad", "piecewise") else 7)
     X = random.normal(size=(n, p)) + random.normal(size=(n, 1)) * random.choice([0, 1.5])
@@ -93,16 +121,30 @@ def random_case(seed, own_rows=False):
         X[:, -1] = [X[:, 0], 1.0, X[:, 0] > 0][random.integers(3)]
     y = X @ (random.normal(size=p) * (random.random(p) < 0.7)) + 0.5 * random.normal(size=n)
     y = {"hinge": y > np.median(y), "classes": np.argsort(np.argsort(y)) * 3 // n}.get(loss, y)
-    settings = {"lam": random.choice([0.0, 0.01, 0.05, 0.2], p=[0.1, 0.3, 0.3, 0.3]), "gamma": random.choice([0.01, 0.3])}
-    settings |= {"epsilon": random.choice([0.01, 0.5]), "quantile": 0.7, "breakpoints": [0.5], "slopes": [2, 0.2]}
+    settings = {
+        "lam": random.choice([0.0, 0.01, 0.05, 0.2], p=[0.1, 0.3, 0.3, 0.3]),
+        "gamma": random.choice([0.01, 0.3]),
+    }
+    settings |= {
+        "epsilon": random.choice([0.01, 0.5]),
+        "quantile": 0.7,
+        "breakpoints": [0.5],
+        "slopes": [2, 0.2],
+    }
     if penalty == "l1" and loss == "classes":
         penalty = "supnorm"
     if penalty == "scad":
         settings["lam"] = settings["lam"] or 0.3
     else:
         settings |= {"standardize": random.random() < 0.3, "intercept": random.random() < 0.85}
-        options = {"penalty_factor": random.choice([0.0, 1.0, 2.0], p), "ridge": 0.05, "weight": random.integers(1, 4, n)}
-        options |= {"lower": random.choice([-np.inf, 0.0, 0.1], p, p=[0.6, 0.3, 0.1])} if loss != "classes" else {}
+        options = {
+            "penalty_factor": random.choice([0.0, 1.0, 2.0], p),
+            "ridge": 0.05,
+            "weight": random.integers(1, 4, n),
+        }
+        options |= (
+            {"lower": random.choice([-np.inf, 0.0, 0.1], p, p=[0.6, 0.3, 0.1])} if loss != "classes" else {}
+        )
         settings |= {name: value for name, value in options.items() if random.random() < 0.15}
         if penalty in ("l0l1", "l0") and random.random() < 0.08:
             settings |= {"lam": None, "budget": 2.5}
@@ -115,9 +157,14 @@ def random_case(seed, own_rows=False):
         "include": [random.integers(p)],
         "spending_cap": random.integers(0, 2 * p) / 10,
     }
-    chosen = [name for name in rules if random.random() < 0.35] or [random.choice(list(rules))] * (not own_rows)
+    chosen = [name for name in rules if random.random() < 0.35] or [random.choice(list(rules))] * (
+        not own_rows
+    )
     settings |= {name: rules[name] for name in chosen}
     settings |= {"cost": random.integers(0, 5, p) / 10} if "spending_cap" in chosen else {}
     settings |= {"max_features": random.integers(1, p)} if random.random() < 0.3 else {}
-    rows = [(random.integers(-2, 3, p).tolist(), random.integers(-2, 3)) for _ in range(own_rows * random.integers(1, 3))]
+    rows = [
+        (random.integers(-2, 3, p).tolist(), random.integers(-2, 3))
+        for _ in range(own_rows * random.integers(1, 3))
+    ]
     return Case(Problem(X, y, loss.replace("classes", "hinge"), penalty, **settings), rows)

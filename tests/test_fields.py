@@ -16,7 +16,7 @@ from plmodels.studies import designs
 
 DOCS = Path(__file__).parent.parent / "docs"
 X, Y = designs.linear(20, 0)
-SCALARS = [setting for setting in SETTINGS.values() if not setting.vector]
+SCALARS = [setting for setting in SETTINGS.values() if setting.scalar]
 
 
 def other_value(setting):

@@ -51,7 +51,7 @@ def obeying(problem: Problem, node: Node) -> Node | None:
 
 
 def _rule_split(problem: Problem, node: Node, sizes: Floats, importance: Floats) -> int | None:
-    """A feature to decide, if the point breaks a rule or brings in features that the node has not paid for."""
+    """A feature to decide, if the point breaks a rule or brings in features that are not paid for."""
     free, present = ~node.counted & (node.high >= 0), node.counted | (sizes > 0)
     inside = problem.rules.closure(present)
     row = problem.rules.broken(inside)

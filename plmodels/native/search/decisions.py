@@ -108,6 +108,14 @@ def members(decisions: Decisions, group: int) -> np.ndarray:
 
 
 @inline
+def first_free(decisions: Decisions) -> int:
+    for group in range(len(decisions.groups) - 1):
+        if decisions.groups[group].status == FREE:
+            return group
+    return NO_GROUP
+
+
+@inline
 def _count(decisions: Decisions, group: int, sign: float) -> None:
     """Put a decided group into its rows' sums or, with a negative sign, take it out."""
     inside = decisions.groups[group].status == IN
@@ -200,7 +208,7 @@ def allows(decisions: Decisions, features: np.ndarray) -> bool:
 
 @kernel
 def admit(decisions: Decisions, size: np.ndarray) -> bool:
-    """Whether the rules allow these sizes. If so, each other feature that must be in gets the size NONZERO."""
+    """Whether the rules allow these sizes. If so, each other feature that must be in becomes NONZERO."""
     mark, allowed, p = decisions.state.decided, True, len(decisions.group_of)
     for j in range(p):
         allowed = allowed and (size[j] == 0.0 or decide(decisions, decisions.group_of[j], IN))

@@ -1,4 +1,4 @@
-"""What the tree asks of the rules: whether a solution obeys them, what a group costs, and which to branch on."""
+"""What the tree asks of the rules: whether a fit obeys them, what a group costs, which to branch on."""
 
 from plmodels.native import curves
 from plmodels.native.jit import HUGE, inline, kernel
@@ -40,7 +40,7 @@ def price(decisions: Decisions, relaxation: Relaxation, penalty: Penalty, group:
 
 @kernel
 def _obeys(decisions: Decisions, fit: Fit) -> bool:
-    """Whether the solution's features may be in as they are, with no others that would have to be paid for."""
+    """Whether the solution's features may be in as they are, with no others to be paid for."""
     mark = decisions.state.decided
     obeys = put_in(decisions, fit.active[: fit.state.active]) and wanted(decisions) == NO_GROUP
     for brought in decisions.trail[

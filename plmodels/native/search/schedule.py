@@ -15,13 +15,13 @@ from plmodels.losses import Kind
 from plmodels.native.penalty import compiled
 from plmodels.native.relaxations.state import WORK_PER_SECOND
 from plmodels.native.search import clock, incumbent
+from plmodels.native.search.branching import Gaps
 from plmodels.native.search.clock import SLICE
 from plmodels.native.search.heuristics import KICKS, Heuristics
 from plmodels.native.search.local import POOL
 from plmodels.native.search.scaled import Scaled
 from plmodels.native.search.team import Team
 from plmodels.native.search.tightening import limit_by_penalty, tighten
-from plmodels.native.search.tree import Gaps
 from plmodels.problem import Problem
 from plmodels.solution import SMALLEST_GAP, Candidate, first_members, fit_of
 

@@ -9,9 +9,9 @@ from plmodels.control import Steps
 from plmodels.native.jit import HUGE
 from plmodels.native.relaxations.interface import forget_reach
 from plmodels.native.search import incumbent, tree
+from plmodels.native.search.branching import Gaps
 from plmodels.native.search.clock import SLICE
 from plmodels.native.search.scaled import Scaled
-from plmodels.native.search.tree import Gaps
 from plmodels.native.search.worker import Worker
 
 _NEXT_GAP = 0.9  # of the gap so far: a scout's work grows exponentially as its gap shrinks

@@ -20,9 +20,9 @@ from plmodels.native.relaxations.audit import Audit
 from plmodels.native.relaxations.interface import Relaxation, forget_reach, optimize, prove, tilt
 from plmodels.native.relaxations.state import UNFINISHED, WORK_PER_SECOND
 from plmodels.native.search import incumbent
+from plmodels.native.search.branching import Gaps
 from plmodels.native.search.clock import SLICE
 from plmodels.native.search.team import Team
-from plmodels.native.search.tree import Gaps
 
 # What a proof may give up. Against a negative slope it gives up twice that share of the slope as well.
 _ALLOWANCE = 1e-7

@@ -11,15 +11,21 @@ import numpy as np
 
 from plmodels.native import curves
 from plmodels.native.curves import EXCLUDED
-from plmodels.native.jit import HUGE, entry, inline, kernel, record
-from plmodels.native.penalty import Penalty, compiled, cost
+from plmodels.native.jit import HUGE, inline, kernel, record
+from plmodels.native.penalty import Penalty
 from plmodels.native.relaxations import state
-from plmodels.native.relaxations.audit import UNPROVED, Audit
-from plmodels.native.relaxations.interface import Relaxation, charged, extract, optimize, prove, steepest
-from plmodels.native.relaxations.state import FAILED, UNFINISHED
+from plmodels.native.relaxations.interface import Relaxation, steepest
 from plmodels.native.search import groups, incumbent
-from plmodels.native.search.decisions import NO_GROUP, NONZERO, Decisions, decide, members, retract, status
-from plmodels.native.search.groups import NO_SHORTFALL
+from plmodels.native.search.decisions import (
+    NO_GROUP,
+    NONZERO,
+    Decisions,
+    decide,
+    first_free,
+    members,
+    retract,
+    status,
+)
 from plmodels.native.search.incumbent import Incumbent
 from plmodels.rules import FREE, IN, OUT
 
@@ -31,11 +37,8 @@ _ALL = -1
 NEW, MOVED, RUNNING, SETTLED, STUCK, FINISHED = range(6)
 NO_FEATURE = -2
 
-_MOST_ALLOWANCE = 1e-3  # of a bound: a proof that may give up this much is as cheap as it gets
-_MARGIN = 0.2  # of an interval: the least that a split takes off it, so that intervals do shrink
+_WIDER = 2  # than a leaf: a relaxation that costs as much as many leaves
 _FIRST_LEVELS = 64
-# Deeper nodes that branch just keep their parent's bound: a search's bound is that of a shallow open node.
-_REPORTED_DEPTH = 6
 
 _LEVEL = np.dtype(
     [
@@ -48,6 +51,7 @@ _LEVEL = np.dtype(
         ("upper", np.bool_),  # which child the search is in
         ("open", np.bool_),  # the other child is still to do
         ("bound", np.float64),  # the parent's
+        ("width", np.int64),  # the parent's active features, if its bound is far from closing it; else 0
         ("start", np.int64),  # the parent's basis in the arena; none if start = end
         ("end", np.int64),
     ],
@@ -63,18 +67,12 @@ _STATE = np.dtype(
         ("floor", np.float64),
         ("feature", np.int64),  # where a SETTLED node is split; NO_FEATURE closes it
         ("split", np.float64),
+        ("width", np.int64),  # as in a level
         ("saved", np.bool_),  # the basis is the one that the level above has saved
         ("root_saved", np.bool_),
     ],
     align=True,
 )
-
-
-class Gaps(NamedTuple):
-    """Nodes are searched until they seem to be within one gap, and must be proved to be within the other."""
-
-    sought: float
-    proved: float
 
 
 class Tree(NamedTuple):
@@ -193,7 +191,7 @@ def _surcharge(tree: Tree, relaxation: Relaxation, penalty: Penalty, decisions: 
 
 
 @inline
-def _fixable(
+def fixable(
     tree: Tree, relaxation: Relaxation, penalty: Penalty, decisions: Decisions, j: int, allowance: float
 ) -> bool:
     return _surcharge(tree, relaxation, penalty, decisions, j) >= max(allowance, NONZERO)
@@ -251,7 +249,7 @@ def _leave(tree: Tree, relaxation: Relaxation, penalty: Penalty, decisions: Deci
 
 
 @inline
-def _begin(
+def begin(
     tree: Tree, relaxation: Relaxation, penalty: Penalty, decisions: Decisions, best: Incumbent
 ) -> None:
     """Start at the root, or at the node that `hand_over` left in the levels."""
@@ -276,7 +274,7 @@ def _begin(
 
 
 @inline
-def _close(tree: Tree, relaxation: Relaxation, penalty: Penalty, decisions: Decisions) -> None:
+def close(tree: Tree, relaxation: Relaxation, penalty: Penalty, decisions: Decisions) -> None:
     """Leave the current node for the deepest open one."""
     run = tree.state
     run.floor = min(run.floor, run.bound)
@@ -287,54 +285,25 @@ def _close(tree: Tree, relaxation: Relaxation, penalty: Penalty, decisions: Deci
         run.stage = FINISHED
         return
     level = tree.levels[run.depth - 1]
+    # Where one more group fills the model, trying each in turn is cheaper than relaxing over them all again.
+    blind = (
+        level.width > _WIDER * relaxation.fit.state.active
+        and level.upper
+        and first_free(decisions) == NO_GROUP
+    )
     level.upper, level.open, run.bound = not level.upper, False, level.bound
     _enter(tree, relaxation, penalty, decisions, run.depth - 1)
-    if level.end > level.start and not run.saved:
+    if blind:
+        group = first_free(decisions)
+        if group != NO_GROUP and run.bound < HUGE:
+            run.stage, run.feature, run.split = SETTLED, members(decisions, group)[0], EXCLUDED
+            run.width, run.saved = level.width, True
+    elif level.end > level.start and not run.saved:
         state.restore(relaxation.basis, relaxation.fit, tree.arena, level.start)
 
 
 @inline
-def _split_point(curve: curves.Curve, compiled: bool, low: float, high: float, size: float) -> float:
-    """The flat first, and the bend at the least. Only a compiled penalty is still curved outside those."""
-    if high > curve.flat and (low < curve.flat or not compiled):
-        return curve.flat
-    if high >= HUGE:
-        return 2.0 * size
-    margin = _MARGIN * (high - low)
-    return max(min(max(size, low + margin), high - margin), 0.0 if compiled else curve.bend)
-
-
-@inline
-def _choose(tree: Tree, relaxation: Relaxation, penalty: Penalty, decisions: Decisions) -> tuple[int, float]:
-    """(feature, split) to branch on; NO_FEATURE if the relaxation is exact at its solution."""
-    fit = relaxation.fit
-    fit.state.work += 200 * fit.state.active + 6000
-    if decisions.state.ruled:
-        group = groups.choose(decisions, relaxation, penalty)
-        fit.state.work += decisions.state.work
-        decisions.state.work = 0.0
-        if group != NO_GROUP:
-            return members(decisions, group)[0], EXCLUDED
-    chosen, split, best_score = NO_FEATURE, 0.0, -1.0
-    for place in range(fit.state.active):
-        j = fit.active[place]
-        curve, size = curves.load(penalty.curves, j), abs(fit.value[j])
-        true = cost(penalty, j, size)
-        shortfall = true - charged(relaxation, j)
-        cut = _split_point(curve, compiled(penalty), tree.low[j], tree.high[j], size)
-        if shortfall > NO_SHORTFALL * true and tree.low[j] <= cut < tree.high[j] != EXCLUDED:
-            score = fit.importance[j] * shortfall / curve.height
-        elif fit.state.active > penalty.cap and not tree.counted[j] and tree.high[j] != EXCLUDED:
-            score, cut = fit.importance[j], EXCLUDED
-        else:
-            continue
-        if score > best_score:
-            chosen, split, best_score = j, cut, score
-    return chosen, split
-
-
-@inline
-def _branch(
+def branch(
     tree: Tree,
     relaxation: Relaxation,
     penalty: Penalty,
@@ -354,76 +323,10 @@ def _branch(
         run.root_saved |= level.start == 0 and level.end > 0
     level.feature, level.low, level.high, level.counted = j, tree.low[j], tree.high[j], tree.counted[j]
     level.split, level.bound, level.open, level.mark = split, run.bound, True, decisions.state.decided
+    level.width, run.width = run.width, 0
     level.upper = abs(relaxation.fit.value[j]) >= split
-    if _fixable(tree, relaxation, penalty, decisions, j, cutoff - value):  # so are all like it: no branches
+    if fixable(tree, relaxation, penalty, decisions, j, cutoff - value):  # so are all like it: no branches
         level.feature, level.low, level.split, level.open = _ALL, value, cutoff - value, False
     run.depth += 1
     run.saved = True
     _enter(tree, relaxation, penalty, decisions, run.depth - 1)
-
-
-@inline
-def _proved(relaxation: Relaxation, audit: Audit, estimate: float, needed: float, gaps: Gaps) -> float:
-    """The farther the estimate lies above what is needed, the more of it a proof may give up."""
-    constant, audit.state.failed = relaxation.fit.state.constant, False
-    if estimate == FAILED or constant >= needed or estimate <= constant:
-        return constant
-    spare = min(0.1 * (estimate - needed) / estimate, _MOST_ALLOWANCE)
-    bound = prove(relaxation, audit, max(0.1 * gaps.proved, spare))
-    audit.state.failed = bound == UNPROVED
-    return max(bound, constant)
-
-
-@entry
-def search(
-    tree: Tree,
-    relaxation: Relaxation,
-    audit: Audit,
-    penalty: Penalty,
-    decisions: Decisions,
-    best: Incumbent,
-    gaps: Gaps,
-    work: float,
-) -> float:
-    """Go on until the tree is finished, stuck or out of levels, or `work` is spent. Returns the work done."""
-    run, meter = tree.state, relaxation.fit.state
-    started, meter.deadline = meter.work, meter.work + work
-    if run.stage < RUNNING:
-        _begin(tree, relaxation, penalty, decisions, best)
-    while run.stage <= SETTLED and run.depth < len(tree.levels) and meter.work < meter.deadline:
-        value, j, split = 0.0, NO_FEATURE, 0.0
-        cutoff = best.score.objective * (1.0 - gaps.sought)
-        if run.stage == SETTLED:
-            run.stage, j, split = RUNNING, run.feature, run.split
-        elif run.bound < cutoff:
-            unchanged = meter.solved
-            estimate = optimize(relaxation, cutoff, True)
-            run.saved &= unchanged
-            if FAILED < estimate < cutoff and not (unchanged and run.depth > 0 and not decisions.state.open):
-                incumbent.offer(best, penalty, relaxation, decisions)
-            if estimate == UNFINISHED:
-                break
-            run.nodes += 1
-            cutoff, needed = (
-                best.score.objective * (1.0 - gaps.sought),
-                best.score.objective * (1.0 - gaps.proved),
-            )
-            if estimate != FAILED and max(estimate, run.bound) < cutoff:
-                j, split = _choose(tree, relaxation, penalty, decisions)
-            if (
-                j == NO_FEATURE
-                or run.depth < _REPORTED_DEPTH
-                or _fixable(tree, relaxation, penalty, decisions, j, cutoff - estimate)
-            ):
-                value = _proved(relaxation, audit, estimate, needed, gaps)
-                run.bound = max(run.bound, value)
-            if j == NO_FEATURE and run.bound < needed:
-                run.stage = STUCK
-                extract(relaxation, best.trial_coef, best.trial_size, best.scratch)  # a start for them
-                break
-        if j != NO_FEATURE:
-            _branch(tree, relaxation, penalty, decisions, j, split, value, cutoff)
-        else:
-            run.saved &= run.depth > 0 and tree.levels[run.depth - 1].open
-            _close(tree, relaxation, penalty, decisions)
-    return meter.work - started

@@ -10,7 +10,7 @@ from plmodels.native import curves
 from plmodels.native.jit import HUGE, without_dispatch
 from plmodels.native.relaxations import audit
 from plmodels.native.relaxations.state import WORK_PER_SECOND
-from plmodels.native.search import decisions, incumbent, tree
+from plmodels.native.search import branching, decisions, incumbent, tree
 from plmodels.native.search.scaled import Scaled
 from plmodels.rules import IN
 from plmodels.solution import Fit, fit_of
@@ -49,11 +49,11 @@ class Worker:
         """Whether the search goes on in floating point, which is far quicker than what follows."""
         return bool(self.tree.state["stage"] < tree.STUCK)
 
-    def search(self, gaps: tree.Gaps, work: float) -> float:
+    def search(self, gaps: branching.Gaps, work: float) -> float:
         done, run = 0.0, self.tree.state
         if run["stage"] != tree.STUCK:
             self.tree, self._settling = tree.with_room(self.tree, run["depth"]), None
-            done = (self._search or tree.search)(
+            done = (self._search or branching.search)(
                 self.tree,
                 self.relaxation,
                 self.audit,
@@ -63,7 +63,7 @@ class Worker:
                 gaps,
                 work,
             )
-            self._search = self._search or without_dispatch(tree.search, type(self.relaxation))
+            self._search = self._search or without_dispatch(branching.search, type(self.relaxation))
         if run["stage"] == tree.STUCK:
             self._settling, done = self._settling or self._settle(gaps), done + _LEAVING_THE_KERNEL
             for seconds in self._settling:
@@ -116,7 +116,7 @@ class Worker:
             size if split >= 0 else curves.EXCLUDED,
         )
 
-    def _settle(self, gaps: tree.Gaps) -> Steps:
+    def _settle(self, gaps: branching.Gaps) -> Steps:
         from plmodels.rational.nodes import NONZERO
         from plmodels.rational.relaxation import Node
 
