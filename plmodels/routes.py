@@ -79,6 +79,8 @@ class Route:
             notes.append(f"No model or template of this solve declares {listing(unread)}: it plays no part.")
         if problem.spending_cap is None and problem.cost.any():
             notes.append("cost plays no part without a spending_cap.")
+        if problem.spending_cap is not None and not problem.cost.any():
+            notes.append("spending_cap limits nothing: no feature has a cost.")
         return tuple(notes)
 
     def _through_templates(self, problem: Problem, control: Control, start: Candidate | None) -> Candidate:

@@ -36,7 +36,9 @@ def with_model(tmp_path, problem, text, solver="auto"):
     return plmodels.solve(problem, solver, model=tmp_path / "own.mod")
 
 
-@pytest.mark.parametrize(("solver", "seed"), [("auto", s) for s in range(60)] + [("highs", s) for s in range(60, 80)])
+@pytest.mark.parametrize(
+    ("solver", "seed"), [("auto", s) for s in range(60)] + [("highs", s) for s in range(60, 80)]
+)
 def test_random_rules_agree_with_enumeration(solver, seed):
     case = random_case(seed, own_rows=seed % 4 == 0)
     assert case.agrees(solved(case, solver))
@@ -47,7 +49,10 @@ def test_the_engine_agrees_with_exact_arithmetic(seed):
     X, y = regression(12, seed=seed)
     rules = {"groups": [[0, 4]], "at_most_one": [[1, 2]], "needs": [(1, 3)]}
     problem = Problem(X, y, ("squared", "absolute")[seed % 2], lam=0.1, **rules)
-    exact, native = verify(problem, search.solve(problem, Control(), None), Control()), plmodels.solve(problem)
+    exact, native = (
+        verify(problem, search.solve(problem, Control(), None), Control()),
+        plmodels.solve(problem),
+    )
     assert exact.proved
     assert native.bound <= exact.objective <= native.objective * (1 + 1e-12)
     assert native.selected == exact.selected
@@ -84,7 +89,11 @@ def test_a_constraint_that_the_free_optimum_obeys_needs_no_outside_search(tmp_pa
     problem = Problem(*regression(), lam=0.1)
     free = plmodels.solve(problem)
     slack, binding = (with_model(tmp_path, problem, f"s.t. small: w['x1'] <= {most};") for most in (9, 1))
-    assert (slack.status, slack.solver, slack.objective) == ("optimal", "native", pytest.approx(free.objective))
+    assert (slack.status, slack.solver, slack.objective) == (
+        "optimal",
+        "native",
+        pytest.approx(free.objective),
+    )
     assert slack.slacks["small"] == pytest.approx(9 - free.coef[0])
     assert binding.proved
     assert binding.objective == pytest.approx(plmodels.solve(problem.replace(upper={"x1": 1})).objective)
@@ -113,13 +122,17 @@ def test_an_answer_that_breaks_a_rule_is_never_passed_on():
         ({"include": ["x9"]}, "no feature 'x9'"),
         ({"groups": ["x1", "x2"]}, "lists of features"),
         ({"needs": [("x1", "x2", "x3")]}, "pairs of"),
-        ({"spending_cap": 3}, "cost"),
         ({"spending_cap": 3, "cost": {"x1": -1}}, "cost"),
     ],
 )
 def test_bad_rules_are_refused(rules, message):
     with pytest.raises(InputError, match=message):
         Problem(*regression(), lam=0.1, **rules)
+
+
+@pytest.mark.parametrize("half", [{"cost": {"x1": 2}}, {"spending_cap": 3}])
+def test_half_a_rule_is_pointed_out(half):
+    assert "spending_cap" in plmodels.solve(Problem(*regression(), lam=0.1, **half)).notes[0]
 
 
 def test_the_costs_example_needs_no_template():
@@ -139,12 +152,16 @@ def test_rules_go_through_files_paths_tuning_estimators_and_compare(tmp_path):
     case = Case(problem, [])
     plmodels.export(problem, tmp_path / "a.dat")
     again = plmodels.read(tmp_path / "a.dat")
-    assert (again.groups, again.at_most_one, again.needs) == (problem.groups, problem.at_most_one, problem.needs)
+    assert (again.groups, again.at_most_one, again.needs) == (
+        problem.groups,
+        problem.at_most_one,
+        problem.needs,
+    )
     assert case.agrees(plmodels.solve(again))
     assert all(Case(each.problem, []).agrees(each) for each in plmodels.path(problem, [5, 0.5, 0.01]))
     assert case.allows(plmodels.tune(problem, folds=3).solution.support)
     assert plmodels.SparseRegressor(0.1, **rules).fit(X, y).objective_ == pytest.approx(case.optimum())
-    assert case.allows(plmodels.SparseRegressorCV(cv=3, **rules).fit(X, y).get_support())
+    assert case.allows(plmodels.SparseRegressorCV(cv=3, **rules).fit(X, y).support_)
     assert CliRunner().invoke(main, ["compare", str(tmp_path / "a.dat")]).exit_code == 0
 
 
@@ -154,8 +171,17 @@ def test_a_table_with_factors_and_products_is_fitted_saved_and_predicted(tmp_pat
     table["town"] = random.choice(["Ayr", "Bath", "Cork"], 80)
     truth = 4 * table.a * table.b + 3 * (table.town == "Cork")
     table.assign(y=truth + 0.01 * random.normal(size=80)).to_csv(tmp_path / "t.csv", index=False)
-    options = "--penalty l0 --lambda 0.05 --whole-factors --interactions --hierarchy --include idle".split()
-    result = CliRunner().invoke(main, ["solve", str(tmp_path / "t.csv"), *options, "-o", str(tmp_path / "m.json")])
+    options = [
+        "--penalty=l0",
+        "--lambda=0.05",
+        "--whole-factors",
+        "--interactions",
+        "--hierarchy",
+        "--include=idle",
+    ]
+    result = CliRunner().invoke(
+        main, ["solve", str(tmp_path / "t.csv"), *options, "-o", str(tmp_path / "m.json")]
+    )
     assert result.exit_code == 0, result.output
     model = plmodels.load_model(tmp_path / "m.json")
     assert set(model.features) == {"a", "b", "idle", "town=Ayr", "town=Bath", "town=Cork", "a*b"}

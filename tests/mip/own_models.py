@@ -61,7 +61,8 @@ def random_case(seed, decades=0):
     best, eye = np.inf, np.eye(2 * p + 1 + n)
     w, size, b, errors = eye[:p], eye[p : 2 * p], eye[2 * p : 2 * p + 1], eye[2 * p + 1 :]
     scores = X @ w + b
-    states = ["out", "paid"] + ["small"] * bool(epsilon > 0 and not on["l1"])
+    exact_count = epsilon == 0 or on["pair"] or on["fee"]  # a model that speaks of `used` counts exactly
+    states = ["out", "paid"] + ["small"] * (not exact_count and not on["l1"])
     for chosen, first in itertools.product(
         itertools.product(states, repeat=p), range(-2, 3) if on["whole"] else [None]
     ):

@@ -216,7 +216,8 @@ def test_a_conflict_is_a_smallest_one(mod):
         assert "no fewer" in solution.notes[0]
     assert solved(mod(chain)).conflict == ("a1", "a2", "a3")
     assert solved(mod("var k integer; s.t. odd: 2 * k = 1;")).conflict == ("odd",)
-    assert solved(mod("s.t. all: sum {j in FEATURES} used[j] >= 3;"), max_features=2).conflict == ("all",)
+    many = mod("s.t. all: sum {j in FEATURES} used[j] >= 3;")
+    assert solved(many, max_features=2).conflict == ("all", "max_features")
 
 
 def test_every_shape_of_data_reaches_the_model(mod, tmp_path):
