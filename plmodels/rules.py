@@ -67,7 +67,8 @@ def _group_numbers(p: int, groups: Iterable[Sequence[int]]) -> Indices:
     """Groups that share a feature are one."""
     numbers = np.arange(p)
     for members in groups:
-        numbers[np.isin(numbers, numbers[list(members)])] = numbers[list(members)].min(initial=p)
+        joined = np.bincount(numbers[list(members)], minlength=p) > 0
+        numbers[joined[numbers]] = joined.argmax()
     return np.unique(numbers, return_inverse=True)[1]
 
 
