@@ -177,7 +177,7 @@ def test_a_table_with_factors_and_products_is_fitted_saved_and_predicted(tmp_pat
         "--whole-factors",
         "--interactions",
         "--hierarchy",
-        "--include=idle",
+        "--include=Idle",
     ]
     result = CliRunner().invoke(
         main, ["solve", str(tmp_path / "t.csv"), *options, "-o", str(tmp_path / "m.json")]

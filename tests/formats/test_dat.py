@@ -77,7 +77,7 @@ def test_a_refusal_names_the_file_the_line_and_the_cause(path):
         (DATA + "param lower := c 0;", 6, "'c' is not in FEATURES"),
         (DATA + "param slopes := 2 1;", 6, "Number the slopes from 1"),
         (DATA + "set lambda := 1;", 6, "Write 'param lambda'"),
-        (DATA + "param price := a 1;", 6, "--template"),
+        (DATA + "param payoff := a 1;", 6, "--template"),
         ("set OBS := 1 2 3\nset FEATURES := a b;\n" + DATA, 1, "';' is missing"),
         ("set OBS := 1 2 3 2.0;\n" + DATA, 1, "twice"),
         (DATA.replace("3 4\n", "3 inf\n"), 4, "'inf'"),

@@ -123,7 +123,9 @@ class Encoding:
         return [(feature.name, parent.name) for feature in self.features for parent in feature.parents]
 
     def features_of(self, name: Any) -> list[Any]:
-        """A categorical column's indicators; any other name stands for itself."""
+        """A categorical column's indicators; any other name stands for itself. Columns match in any case."""
+        alike = [column for column in self.columns if column.casefold() == str(name).casefold()]
+        name = alike[0] if len(alike) == 1 and isinstance(name, str) else name
         indicated = self._indicated(name) if name in self.levels else ()
         return [Feature(name, 1, level).name for level in indicated] or [name]
 
