@@ -53,15 +53,28 @@ def _obeys(decisions: Decisions, fit: Fit) -> bool:
 
 
 @inline
+def _needed(decisions: Decisions, place: int) -> int:
+    """The free group that the owner of an entry needs, if that is all the entry's row says; or NO_GROUP."""
+    entry = decisions.entries[place]
+    first, end = decisions.rows[entry.other].first_entry, decisions.rows[entry.other + 1].first_entry
+    if entry.weight > 0.0 and end == first + 2:
+        for other in decisions.entries[first:end]:
+            if other.weight < 0.0 and decisions.groups[other.other].status == FREE:
+                return other.other
+    return NO_GROUP
+
+
+@inline
 def choose(decisions: Decisions, relaxation: Relaxation, penalty: Penalty) -> int:
     """The free group to branch on; NO_GROUP if the relaxation already charges for all and obeys the rules.
 
-    A group scores by what its features matter to the fit, times the share of their price that is unpaid.
+    A group scores by what its features matter to the fit, times the share of their price that is unpaid,
+    and by the scores of the groups that need it: they go out with it.
     """
     fit, groups = relaxation.fit, decisions.groups
     active, asked, obeys = fit.active[: fit.state.active], False, True
-    for j in active:
-        groups[decisions.group_of[j]].score = 0.0
+    for number in range(len(groups)):
+        groups[number].score = 0.0
     chosen, best_score = NO_GROUP, 0.0
     for j in active:
         group = groups[decisions.group_of[j]]
@@ -74,7 +87,11 @@ def choose(decisions: Decisions, relaxation: Relaxation, penalty: Penalty) -> in
             if not asked:
                 asked, obeys = True, _obeys(decisions, fit)
             unpaid = unpaid if obeys else 1.0
-        group.score += (fit.importance[j] + 1e-300) * unpaid
-        if group.score > best_score:
-            chosen, best_score = decisions.group_of[j], group.score
+        score = (fit.importance[j] + 1e-300) * unpaid
+        for place in range(group.first_entry - 1, groups[decisions.group_of[j] + 1].first_entry):
+            number = decisions.group_of[j] if place < group.first_entry else _needed(decisions, place)
+            if number != NO_GROUP:
+                groups[number].score += score
+                if groups[number].score > best_score:
+                    chosen, best_score = number, groups[number].score
     return wanted(decisions) if chosen == NO_GROUP and not (asked and obeys) else chosen
