@@ -69,7 +69,8 @@ def choose(decisions: Decisions, relaxation: Relaxation, penalty: Penalty) -> in
     """The free group to branch on; NO_GROUP if the relaxation already charges for all and obeys the rules.
 
     A group scores by what its features matter to the fit, times the share of their price that is unpaid,
-    and by the scores of the groups that need it: they go out with it.
+    and by the scores of the groups that need it, which go out with it, times the square of its rows:
+    so the parents of many are decided first, and a parent of one in its turn.
     """
     fit, groups = relaxation.fit, decisions.groups
     active, asked, obeys = fit.active[: fit.state.active], False, True
@@ -91,7 +92,8 @@ def choose(decisions: Decisions, relaxation: Relaxation, penalty: Penalty) -> in
         for place in range(group.first_entry - 1, groups[decisions.group_of[j] + 1].first_entry):
             number = decisions.group_of[j] if place < group.first_entry else _needed(decisions, place)
             if number != NO_GROUP:
-                groups[number].score += score
+                rows = groups[number + 1].first_entry - groups[number].first_entry
+                groups[number].score += score * (1 if place < group.first_entry else rows * rows)
                 if groups[number].score > best_score:
                     chosen, best_score = number, groups[number].score
     return wanted(decisions) if chosen == NO_GROUP and not (asked and obeys) else chosen
