@@ -4,6 +4,7 @@ import json
 import sys
 from collections import Counter
 from functools import partial
+from pathlib import Path
 
 import numpy as np
 import peers
@@ -28,7 +29,7 @@ def _medium_cases():
     for case in json.loads((reference / "optima.json").read_text()):
         if case["group"] == "medium":
             X, y = read_table(reference / case["file"])
-            name = f"{case['file'][:-4]}, {case['loss']}, λ = {case['lambda']:g}"
+            name = f"{Path(case['file']).stem}, {case['loss']}, λ = {case['lambda']:g}"
             yield name, partial(_solve, X, y, loss=case["loss"], lam=case["lambda"], epsilon=0)
 
 

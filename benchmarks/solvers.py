@@ -1,6 +1,6 @@
 """Every solver and formulation on the reference cases, with the objectives checked.
 
-python benchmarks/solvers.py [GROUP ...] [--reference FOLDER] [--formulation F] [--time-limit S]
+python benchmarks/solvers.py [GROUP ...] [--reference FOLDER] [--solver S] [--formulation F] [--time-limit S]
 """
 
 import argparse
@@ -10,6 +10,7 @@ from statistics import geometric_mean
 
 import plmodels
 from plmodels import mip
+from plmodels.errors import LicenceError
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 from cases import REFERENCE, cases, problem_of
@@ -17,6 +18,7 @@ from cases import REFERENCE, cases, problem_of
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("groups", nargs="*", default=["small", "trap"])
 parser.add_argument("--reference", type=Path, default=REFERENCE)
+parser.add_argument("--solver", action="append")
 parser.add_argument("--formulation")
 parser.add_argument("--time-limit", type=float, default=60)
 options = parser.parse_args()
@@ -26,14 +28,17 @@ plmodels.solve(problem_of(cases("small")[0]), "highs")  # imports are not what i
 print(
     "| Solver | Formulation | Proved and right | Seconds, geometric mean | Slowest |\n|---|---|---|---|---|"
 )
-for solver in (info.name for info in mip.solvers() if info.available):
+for solver in options.solver or [info.name for info in mip.solvers() if info.available]:
     for formulation in [options.formulation] if options.formulation else ["3p-binary", "p-binary", "tight"]:
         right, seconds = 0, []
         for case in chosen:
-            solution = plmodels.solve(problem_of(case), solver, formulation, options.time_limit)
+            try:
+                solution = plmodels.solve(problem_of(case), solver, formulation, options.time_limit)
+            except LicenceError:  # too large for a size-limited edition
+                continue
             if solution.proved and abs(solution.objective / case["objective"] - 1) > 1e-6:
                 sys.exit(f"Wrong optimum from {formulation} on {solver}: {case}")
             right += solution.proved
             seconds.append(solution.seconds)
         times = f"{geometric_mean(seconds):.2f} | {max(seconds):.1f}"
-        print(f"| {solver} | {formulation} | {right} of {len(chosen)} | {times} |", flush=True)
+        print(f"| {solver} | {formulation} | {right} of {len(seconds)} | {times} |", flush=True)

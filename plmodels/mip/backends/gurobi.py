@@ -93,7 +93,9 @@ def solve(program: Program, task: Task) -> Answer:
             return _run(model, program, task)
     except gurobipy.GurobiError as error:
         kind = LicenceError if error.errno in _UNLICENSED else SolverError
-        raise kind(f"Gurobi stopped: {str(error).rstrip('.')}.") from None
+        too_large = error.errno == GRB.Error.SIZE_LIMIT_EXCEEDED  # its own text for this can be empty
+        reason = "the model is too large for its licence. Choose another solver" if too_large else str(error)
+        raise kind(f"Gurobi stopped: {reason.rstrip('.') or f'error {error.errno}'}.") from None
 
 
 BACKEND = Backend(solve, takes_squares=True)
