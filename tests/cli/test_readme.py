@@ -1,4 +1,4 @@
-"""Every command in the README and the modelling page runs, in order, in a folder with the examples."""
+"""Every command in the README and the modelling pages runs, in order, in a folder with the examples."""
 
 import os
 import re
@@ -21,9 +21,9 @@ def commands(markdown):
                 yield line.removeprefix("$ ")
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/modelling.md"])
+@pytest.mark.parametrize("page", ["README.md", "docs/modelling.md", "docs/rules.md"])
 def test_the_commands_run(tmp_path, page):
-    if page != "README.md" and not shutil.which("glpsol"):
+    if page == "docs/modelling.md" and not shutil.which("glpsol"):
         pytest.skip("glpsol is not installed")
     for folder in ("data", "templates"):
         shutil.copytree(ROOT / folder, tmp_path / folder)
