@@ -72,9 +72,8 @@ def solve(
     """Find the optimum and prove it, or return the best solution found with its bound."""
     control = Control(gap, time_limit, work_limit, threads, progress, solver_options or {}, _listener(log))
     problem = _stated(problem)
-    return Route(problem, solver, method, Blueprint.of(formulation, template, model)).solve(problem, control)[
-        1
-    ]
+    route = Route(problem, solver, method, Blueprint.of(formulation, template, model))
+    return route.solve(problem, control)[1]
 
 
 def _share_upwards(results: list[tuple[Candidate, Solution]], control: Control) -> None:

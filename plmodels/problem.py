@@ -267,15 +267,9 @@ class Problem(Fields):
         names, own = self.feature_names, self.__dict__["_own_rows"] or ()
         place = {name: j for j, name in enumerate(names)}
         rows = [*self._stated_rules.rows(place), *own]
-        for j in ((self.lower > 0) | (self.upper < 0)).nonzero()[0].tolist():
-            rows.append(Row(f"the bounds on {names[j]}", [j], [-1.0], -1.0))
-        if self.spending_cap is not None:  # a cost far past the cap would blur the row's small ones
-            costly, cap = self.cost.nonzero()[0], self.spending_cap
-            rows.append(
-                Row(
-                    "spending_cap", costly.tolist(), np.minimum(self.cost[costly], 2 * cap or 1).tolist(), cap
-                )
-            )
+        rows += rules.bound_rows(names, self.lower, self.upper)
+        if self.spending_cap is not None:
+            rows.append(rules.spending_row(self.cost, self.spending_cap))
         groups = {key: [place[name] for name in members] for key, members in (self.groups or {}).items()}
         return Rules(len(names), groups, rows, self.max_features, open=bool(own))
 
@@ -293,7 +287,7 @@ class Problem(Fields):
 
     def members(self, coef: Floats, own: OwnTerms | None = None) -> Mask:
         """The features that are in: those with a coefficient, and all that the rules bring in with them."""
-        inside = np.abs(np.atleast_2d(coef)).sum(axis=0) > 0
+        inside = rules.nonzero_features(coef)
         if not self.ruled:
             return inside
         return self.rules.closure(inside if own is None or own.used is None else inside | own.used)

@@ -30,6 +30,22 @@ class Row(NamedTuple):
     limit: float
 
 
+def nonzero_features(coef: Floats) -> Mask:
+    return np.abs(np.atleast_2d(coef)).sum(axis=0) > 0
+
+
+def bound_rows(names: Sequence[str], lower: Floats, upper: Floats) -> list[Row]:
+    """A feature whose bounds exclude zero is in."""
+    forced = ((lower > 0) | (upper < 0)).nonzero()[0].tolist()
+    return [Row(f"the bounds on {names[j]}", [j], [-1.0], -1.0) for j in forced]
+
+
+def spending_row(cost: Floats, cap: float) -> Row:
+    costly = cost.nonzero()[0]
+    weights = np.minimum(cost[costly], 2 * cap or 1)  # a cost far past the cap would blur the small ones
+    return Row("spending_cap", costly.tolist(), weights.tolist(), cap)
+
+
 class Matrix(NamedTuple):
     """Rows by their entries, in the order of the rows. Every sum of a row's weights is exact in doubles."""
 

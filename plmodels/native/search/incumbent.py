@@ -14,6 +14,7 @@ from plmodels.native.relaxations.state import Fit
 from plmodels.native.search.decisions import NONZERO, Decisions, admit, allows
 from plmodels.native.units import Units
 from plmodels.problem import OwnTerms, Problem
+from plmodels.rules import nonzero_features
 
 _SCORE = np.dtype([("objective", np.float64), ("loss", np.float64), ("exact", np.bool_)], align=True)
 
@@ -69,9 +70,7 @@ def held_in(best: Incumbent, problem: Problem, coef: Floats) -> OwnTerms | None:
     """The features that are in, where the coefficients alone do not settle that."""
     if not (problem.ruled and problem.rules.open):
         return None
-    return OwnTerms(
-        used=problem.rules.trimmed(best.size[:-1] > 0, np.abs(np.atleast_2d(coef)).sum(axis=0) > 0)
-    )
+    return OwnTerms(used=problem.rules.trimmed(best.size[:-1] > 0, nonzero_features(coef)))
 
 
 @kernel

@@ -29,10 +29,8 @@ class Worker:
         self.scaled, self.relaxation, self._settles = scaled, scaled.kind.new(data), settles
         p, problem = len(scaled.penalty.least), scaled.problem
         self.best = incumbent.new_incumbent(problem.scores, p, self.relaxation.basis.table.shape[1])
-        self.tree, self.audit = (
-            tree.new_tree(p, self.relaxation.basis),
-            audit.new_audit(p + 1, len(problem.sample.y)),
-        )
+        self.tree = tree.new_tree(p, self.relaxation.basis)
+        self.audit = audit.new_audit(p + 1, len(problem.sample.y))
         self.decisions = decisions.new_decisions(problem)
         # The lowest bound that exact arithmetic left open, and why.
         self.caveat: tuple[float, str] | None = None
@@ -79,10 +77,8 @@ class Worker:
         return Settler(self.scaled.problem)
 
     def best_fit(self) -> Fit:
-        problem, (coef, intercept) = (
-            self.scaled.problem,
-            incumbent.in_users_units(self.best, self.scaled.units),
-        )
+        problem = self.scaled.problem
+        coef, intercept = incumbent.in_users_units(self.best, self.scaled.units)
         return fit_of(problem, coef, intercept, incumbent.held_in(self.best, problem, coef))
 
     def offer(self, fit: Fit | None) -> None:
