@@ -158,7 +158,8 @@ def test_awkward_names_stay_text_from_a_table_to_its_dat_and_its_predictions():
 
 
 def test_solvers_says_how_to_get_a_missing_one(monkeypatch):
-    assert all(each["available"] for each in answer("solvers")["solvers"])
+    available = {each["name"] for each in answer("solvers")["solvers"] if each["available"]}
+    assert available >= {"native", "highs", "glpk", "cbc", "scip"}  # the commercial ones are optional
     monkeypatch.setattr("plmodels.mip.backends.cbc_program", lambda: None)
     assert re.search(r"cbc +no .*install", run("solvers").stdout)
 
