@@ -133,37 +133,5 @@ def cores(options):
     show(["Case", "Nodes", "1 thread", "2 threads", "Speed-up"], [row])
 
 
-def _ten_true_features(n, p, seed):
-    random = np.random.default_rng(seed)
-    X = random.normal(size=(n, p))
-    for j in range(1, p):
-        X[:, j] = 0.1 * X[:, j - 1] + np.sqrt(0.99) * X[:, j]
-    return np.asfortranarray(X), X[:, :: p // 10].sum(axis=1) + random.normal(size=n)
-
-
-def el0ps(options):
-    from el0ps.datafit import Leastsquares
-    from el0ps.penalty import L2norm
-    from el0ps.solver import BnbSolver
-
-    rows, n = [], 1000
-    for p, ridge, lam in [
-        (p, *pair) for p in (1000, 5000) for pair in ((0.1, 0.1), (0.05, 0.1), (0.1, 0.05))
-    ]:
-        X, y = _ten_true_features(n, p, options.seed)
-        settings = {"penalty": "l0", "epsilon": 0, "lam": lam, "ridge": ridge, "intercept": False}
-        (one, solution), (two, _) = (timed(partial(solve, X, y, t, **settings), t) for t in (1, 2))
-        # El0ps halves the sum of squares where we take the mean.
-        peer = partial(
-            BnbSolver(relative_gap=1e-6).solve, Leastsquares(y), L2norm(ridge * n / 2), X, lam * n / 2
-        )
-        theirs, result = timed(peer)
-        assert solution.status == "optimal"
-        assert abs(result.objective_value * 2 / n / solution.objective - 1) < 2e-6
-        ratios = [f"{theirs / ours:.1f}×" for ours in (one, two)]
-        rows.append([p, ridge, lam, *map(duration, (theirs, one, two)), *ratios])
-    show(["p", "Ridge", "λ", "El0ps", "Ours, 1 thread", "2 threads", "Ratio, 1 thread", "2 threads"], rows)
-
-
 if __name__ == "__main__":
-    main(__doc__, {"paths": paths, "medium": medium, "cores": cores, "large": large, "el0ps": el0ps})
+    main(__doc__, {"paths": paths, "medium": medium, "cores": cores, "large": large})

@@ -13,11 +13,12 @@ from threadpoolctl import threadpool_limits
 ROOT = Path(__file__).parent.parent
 
 
-def timed(work, threads=1, repeats=5):
+def timed(work, threads=1, repeats=5, warm=True):
     """(median warm seconds, result). Work that takes over a second is timed once."""
     times = []
     with threadpool_limits(threads):
-        work()
+        if warm:
+            work()
         while len(times) < repeats and sum(times) < 1:
             started = time.perf_counter()
             result = work()

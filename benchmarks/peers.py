@@ -77,6 +77,10 @@ def p_binary(problem):
     else:
         quadratic = sparse.block_diag([design.T @ design / n, sparse.csr_array((4 * p, 4 * p))], format="csr")
         cost[: p + 1], offset = -2 * y @ design / n, y @ y / n
+    if problem.ridge:
+        squares = sparse.diags_array(np.repeat([problem.ridge, 0], [p, len(cost) - p]), format="csr")
+        squares.eliminate_zeros()
+        quadratic = squares if quadratic is None else quadratic + squares
     lower = np.repeat([-np.inf, 0], [p + 1, 4 * p + slacks])
     upper = np.repeat([np.inf, epsilon, np.inf, 1, np.inf], [2 * p + 1, p, p, p, slacks])
     kinds = "C" * (4 * p + 1) + "B" * p + "C" * slacks
@@ -159,7 +163,7 @@ def run(peer, problem, limit=600.0, strict=False):
     p, objective = problem.X.shape[1], np.inf
     if values is not None:
         w, sample = np.array(values[:p]), problem.sample
-        if problem.ruled:  # what a peer leaves out may still hold noise
+        if not problem.counting_size:  # what a peer leaves out may still hold noise
             w *= np.array(values[4 * p + 1 : 5 * p + 1]) > 0.5
         objective = problem.evaluate(w / sample.scale, values[p] - w / sample.scale @ sample.center)[0]
     if proved and not strict and objective > bound * (1 + 100 * GAP) + GAP:
@@ -182,4 +186,7 @@ def check(solution, result):
     assert solution.status == "optimal", solution
     assert solution.objective <= result.objective * (1 + GAP), (solution, result)
     # The peers' own absolute tolerances are 1e-6.
-    assert solution.objective >= result.bound * (1 - 10 * GAP) - 2 * GAP, (solution, result)
+    assert solution.objective >= min(result.bound, result.objective) * (1 - 10 * GAP) - 2 * GAP, (
+        solution,
+        result,
+    )

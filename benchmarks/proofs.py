@@ -8,6 +8,7 @@ from engine_tools import ROOT, main, show
 from joblib import Parallel, delayed
 
 sys.path.append(str(ROOT / "tests"))
+import precise_oracle
 from enumeration import awkward_problem
 from exact_oracle import optimum
 from hard_numbers import hard_problem, templates_alone, verdict
@@ -15,7 +16,7 @@ from hard_numbers import hard_problem, templates_alone, verdict
 import plmodels
 from plmodels import mip
 
-COUNT, OUTSIDE_COUNT = 5000, 500
+COUNT, OUTSIDE_COUNT, SMOOTH_COUNT = 5000, 500, 500
 OUTCOMES = ("proved", "unproved", "beyond doubles")
 
 
@@ -61,6 +62,24 @@ def outside(options):
     _judge(range(options.seed, options.seed + OUTSIDE_COUNT), installed)
 
 
+def _smooth_verdict(seed):
+    return precise_oracle.verdict(plmodels.solve(precise_oracle.hard_smooth(seed), time_limit=3))
+
+
+def smooth(options):
+    seeds = range(options.seed, options.seed + SMOOTH_COUNT)
+    verdicts = Parallel(2)(map(delayed(_smooth_verdict), seeds))
+    tally = Counter(verdicts)
+    counts = [tally["proved"], tally["unproved"]]
+    show(
+        ["Problems", "Proved", "Unproved in 3 s", "False claims"],
+        [[len(seeds), *counts, len(seeds) - sum(counts)]],
+    )
+    for seed, outcome in zip(seeds, verdicts, strict=True):
+        if outcome not in OUTCOMES:
+            print(f"seed {seed}: {outcome}")
+
+
 def routes(options):
     """Problems too large to enumerate."""
     judged = wrong = 0
@@ -76,4 +95,4 @@ def routes(options):
 
 
 if __name__ == "__main__":
-    main(__doc__, {"exact": exact, "outside": outside, "routes": routes})
+    main(__doc__, {"exact": exact, "outside": outside, "smooth": smooth, "routes": routes})

@@ -6,7 +6,14 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from plmodels.api import build, compare, export, import_solution, path, read, solve
     from plmodels.errors import InputError, PlmodelsError, SolverError
-    from plmodels.estimators import SparseRegressor, SparseRegressorCV, SparseSVC, SparseSVCCV
+    from plmodels.estimators import (
+        SparseLogistic,
+        SparseLogisticCV,
+        SparseRegressor,
+        SparseRegressorCV,
+        SparseSVC,
+        SparseSVCCV,
+    )
     from plmodels.formats.saved import load_model, save_model
     from plmodels.problem import Problem
     from plmodels.selection import assess, lambda_grid, rank, tune
@@ -19,6 +26,8 @@ __all__ = [
     "Problem",
     "Solution",
     "SolverError",
+    "SparseLogistic",
+    "SparseLogisticCV",
     "SparseRegressor",
     "SparseRegressorCV",
     "SparseSVC",
@@ -43,7 +52,14 @@ __all__ = [
 _HOMES = {
     "api": ("build", "compare", "export", "import_solution", "path", "read", "solve"),
     "errors": ("InputError", "PlmodelsError", "SolverError"),
-    "estimators": ("SparseRegressor", "SparseRegressorCV", "SparseSVC", "SparseSVCCV"),
+    "estimators": (
+        "SparseLogistic",
+        "SparseLogisticCV",
+        "SparseRegressor",
+        "SparseRegressorCV",
+        "SparseSVC",
+        "SparseSVCCV",
+    ),
     "formats.saved": ("load_model", "save_model"),
     "problem": ("Problem",),
     "selection": ("assess", "lambda_grid", "rank", "tune"),

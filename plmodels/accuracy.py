@@ -17,7 +17,7 @@ def _halves(values: Floats) -> tuple[Floats, Floats]:
     return high, values - high
 
 
-def _row_sums(parts: Floats) -> Floats:
+def _row_sums(parts: Floats, once: bool) -> Floats:
     """Take off leading bits, which sum exactly, until the rest cannot matter (Rump, Ogita and Oishi)."""
     total, count = np.zeros(len(parts)), parts.shape[1]
     while ((peak := np.abs(parts).max(axis=1)) * count**2 > np.abs(total)).any():
@@ -25,17 +25,23 @@ def _row_sums(parts: Floats) -> Floats:
         leading = (parts + grid) - grid
         parts -= leading
         total += leading.sum(axis=1)
+        if once:
+            break
     return total + parts.sum(axis=1)
 
 
-def errors(X: Floats, coef: Floats, intercept: float, target: Floats) -> Floats:
-    """intercept + X·coef − target, with each row right to its last digits."""
+def errors(X: Floats, coef: Floats, intercept: float, target: Floats, whole: bool = True) -> Floats:
+    """intercept + X·coef − target, right to its last digits or, if not `whole`, to those of its terms."""
     result, (coef_high, coef_low) = np.empty(len(X)), _halves(coef)
     height = max(1, _BLOCK_CELLS // (len(coef) + 1))
     for start in range(0, len(X), height):
         rows = slice(start, start + height)
-        rounded, (high, low) = X[rows] * coef, _halves(X[rows])
-        lost = low * coef_low - (((rounded - high * coef_high) - low * coef_high) - high * coef_low)
-        parts = np.column_stack((rounded, lost, np.full(len(rounded), intercept), -target[rows]))
-        result[rows] = _row_sums(parts)
+        block = np.ascontiguousarray(X[rows])
+        parts = [block * coef, np.full(len(block), intercept), -target[rows]]
+        if whole:
+            high, low = _halves(block)
+            parts.append(
+                low * coef_low - (((parts[0] - high * coef_high) - low * coef_high) - high * coef_low)
+            )
+        result[rows] = _row_sums(np.column_stack(parts), not whole)
     return result

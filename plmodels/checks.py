@@ -12,6 +12,7 @@ from plmodels.aliases import Floats
 from plmodels.errors import InputError, suggestion
 
 # Squares and sums of squares of larger values overflow.
+_LARGEST_OFFSET = 100.0
 LARGEST_VALUE = 1e100
 _MOST_KEPT = 10_000  # made-up names: spelling them is a large part of a small solve
 
@@ -155,6 +156,16 @@ def weights(values: Any, n: int) -> Floats:
     result = nonnegative("weight", _vector("weight", values, n, 1.0))
     if not result.any():
         raise InputError("Every weight is zero, which leaves no rows.", "weight")
+    return result
+
+
+def offsets(values: Any, n: int) -> Floats:
+    result = _vector("offset", values, n, 0.0)
+    if (largest := np.abs(result).max(initial=0.0)) > _LARGEST_OFFSET:
+        message = (
+            f"An offset is the logarithm of an exposure, so {largest:g} is too large. Take its log first."
+        )
+        raise InputError(message, "offset")
     return result
 
 

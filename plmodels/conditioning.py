@@ -21,7 +21,9 @@ def fits_exactly(problem: Problem, coef: Floats, intercept: Any, loss: float) ->
     if loss == 0 or loss > 4 * problem.loss_error(coef, intercept, 0.0):
         return loss == 0
     sample = problem.sample
-    target = np.ones(len(sample.y)) if problem.classes is not None else np.abs(sample.y)
+    target = (
+        np.abs(problem.targets) if problem.in_response_units else np.maximum(np.abs(problem.targets), 1.0)
+    )
     terms = np.abs(sample.X) @ np.abs(np.atleast_2d(coef)).max(axis=0) + np.abs(intercept).max() + target
     # The coefficients carry the usual row's rounding error, which shows in a row that happens to be small.
     smallest = target.min(where=target > 0, initial=np.inf)
@@ -29,7 +31,9 @@ def fits_exactly(problem: Problem, coef: Floats, intercept: Any, loss: float) ->
     level = (np.count_nonzero(coef) + 2) * UNIT_ROUNDOFF * terms
     level = np.minimum(level, _LARGEST_ROUNDING * (target + np.median(target[target > 0])))
     errors = problem.exact_errors(coef, intercept)
-    errors = problem.row_losses(errors) if problem.classes is not None else errors
+    losses = problem.row_losses(errors) ** (1 / problem.loss_function.degree)
+    one_sided = problem.loss_function.escapes(sample.y) != 0
+    errors = losses if problem.classes is not None else np.where(one_sided, losses, errors)
     return bool((np.abs(errors) <= level).all())
 
 

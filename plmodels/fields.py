@@ -66,7 +66,7 @@ class Setting(NamedTuple):
         if self.form is Form.NUMBER:
             return checks.number(self.name, value, self.spelling, **self.limits)
         if self.form is Form.WORD:
-            return choose(self.name, value, dict.fromkeys((self.default, *self.choices)))
+            return choose(self.name, value, dict.fromkeys(filter(None, (self.default, *self.choices))))
         check = {Form.FLAG: checks.flag, Form.COUNT: checks.count, Form.SEQUENCE: checks.sequence}[self.form]
         return check(self.name, value)
 
@@ -106,6 +106,12 @@ class Fields:
     intercept: bool = _setting(True, Form.FLAG, "Fit an unpenalised intercept.")
     standardize: bool = _setting(False, Form.FLAG, "Penalise the columns at unit variance.")
     quantile: float = _number(0.5, "The level of the quantile loss.", above=0, below=1)
+    huber_delta: float | None = _number(
+        None, "Where the huber loss turns straight; by default the response's median deviation.", above=0
+    )
+    class_weight: str | None = _setting(
+        None, Form.WORD, "Give every class the same total weight.", choices=("balanced",)
+    )
     scad_a: float = _number(3.7, "SCAD's a, above 2.", above=2)
     mcp_a: float = _number(3.0, "MCP's a, above 0.", above=0)
     lq_q: float = _number(0.5, "The power of the lq penalty, between 0 and 1.", above=0, below=1)
@@ -120,6 +126,7 @@ class Fields:
     cost: Any = _setting(None, Form.PER_FEATURE, "What a feature spends by being in.", filler=0.0)
     spending_cap: float | None = _number(None, "The most that the features' costs may come to.", least=0)
     weight: Any = _setting(None, Form.PER_ROW, "Each row's weight in the mean loss.", filler=1.0)
+    offset: Any = _setting(None, Form.PER_ROW, "Added to each score under the poisson loss.", filler=0.0)
     penalty_factor: Any = _setting(None, Form.PER_FEATURE, "Multiplies a feature's penalty.", filler=1.0)
     lower: Any = _setting(None, Form.PER_FEATURE, "A coefficient's least value.", filler=-math.inf)
     upper: Any = _setting(None, Form.PER_FEATURE, "A coefficient's greatest value.", filler=math.inf)

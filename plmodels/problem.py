@@ -20,11 +20,12 @@ from plmodels.fields import PER_FEATURE, RULES, SETTINGS, Fields, parameters
 from plmodels.losses import Kind, Loss, loss_type
 from plmodels.penalties import PENALTIES, Penalty, penalty_type
 from plmodels.rules import Row, Rules, Stated
-from plmodels.sample import Sample, guess_loss, make_sample, moments
+from plmodels.sample import Sample, balanced, guess_loss, make_sample, median_deviation, moments
 
 _SCALARS = [setting for setting in SETTINGS.values() if setting.scalar]
 # Changing only these, and no parameter of the loss, leaves the sample and the limits as they are.
-_LIGHT = frozenset(setting.name for setting in _SCALARS) - {"loss", "intercept", "standardize", "big_m"}
+_HEAVY = ("loss", "class_weight", "intercept", "standardize", "big_m")
+_LIGHT = frozenset(setting.name for setting in _SCALARS).difference(_HEAVY)
 # Where rounding could move an objective by more than this share, its scores are summed exactly.
 _OBJECTIVE_ERROR = 2e-10
 
@@ -61,8 +62,8 @@ def _penalties_that(capability: str) -> list[str]:
 class Problem(Fields):
     """The data and everything that defines the optimum. docs/python.md describes each field.
 
-    After construction `X` is a float matrix, and `weight`, `penalty_factor`, `lower`, `upper` and `cost`
-    are full float vectors. `X` is not copied when it already is one, so leave it unchanged.
+    After construction `X` is a float matrix, and every setting with a number for each row or feature is a
+    full float vector. `X` is not copied when it already is one, so leave it unchanged.
     """
 
     def __post_init__(self) -> None:
@@ -70,16 +71,19 @@ class Problem(Fields):
             _memo={},
             _own_rows=None,
             _whole=(),
-            _rows=matching.row_labels(X=self.X, y=self.y, weight=self.weight),
+            _rows=matching.row_labels(X=self.X, y=self.y, weight=self.weight, offset=self.offset),
         )
         self._check_data()
         for setting in _SCALARS:
             if (value := getattr(self, setting.name)) is not setting.default:
                 self.__dict__[setting.name] = setting.checked(value)
         if self.loss == SETTINGS["loss"].default:
-            classes = penalty_type(self.penalty).needs_classes
-            self._set(loss=guess_loss(self.y[self.weight > 0], classes))
+            classes = penalty_type(self.penalty).needs_classes or self.class_weight is not None
+            self._set(loss="poisson" if self.offset.any() else guess_loss(self.y[self.weight > 0], classes))
+        if self.huber_delta is None and "huber_delta" in parameters(loss_type(self.loss)):
+            self._set(huber_delta=median_deviation(self.sample.y, self.sample.share))
         self._check_combination()
+        self.loss_function.check(self.sample.y)
 
     def _set(self, **values: Any) -> None:
         self.__dict__.update(values)
@@ -96,6 +100,7 @@ class Problem(Fields):
             X=X,
             y=checks.response(self.y, n),
             weight=checks.weights(self.weight, n),
+            offset=checks.offsets(self.offset, n),
             feature_names=names,
             obs_names=checks.names("obs_names", self.obs_names, n, ""),
         )
@@ -117,7 +122,7 @@ class Problem(Fields):
     def loss_function(self) -> Loss:
         loss = self._made(loss_type(self.loss))
         if (chosen := loss.for_classes(self.scores) if self.multiclass else loss) is None:
-            raise InputError(f"The {self.loss} loss takes two classes; hinge takes more.", "loss")
+            raise InputError(f"The {self.loss} loss takes two classes; hinge and logistic take more.", "loss")
         return chosen
 
     @cached_property
@@ -131,14 +136,18 @@ class Problem(Fields):
         if self.budget is not None and penalty.holds_lambda:
             message = f"The {self.penalty} penalty holds lambda inside it, so it has no budget form."
             raise InputError(f"{message} Give lambda.", "budget")
-        if loss.kind is Kind.SMOOTH and not penalty.square:
-            raise InputError(f"The {self.loss} loss takes only the l2 penalty; hinge takes more.", "loss")
+        if loss.link != "log" and self.offset.any():
+            raise InputError(f"An offset goes with the poisson loss, not with {self.loss}.", "offset")
+        if self.class_weight and not loss.labelled:
+            raise InputError(
+                f"class_weight needs classes, and the {self.loss} loss has none.", "class_weight"
+            )
         if self.multiclass and not penalty.takes_classes:
             choices = ", ".join(_penalties_that("takes_classes"))
             raise InputError(f"With three or more classes the penalty is one of: {choices}.", "penalty")
         if penalty.needs_classes and not self.multiclass:
             raise InputError(
-                f"The {self.penalty} penalty needs the hinge loss and three or more classes. "
+                f"The {self.penalty} penalty needs three or more classes. "
                 "With one coefficient a feature, use l1, which is the same thing.",
                 "penalty",
             )
@@ -164,8 +173,10 @@ class Problem(Fields):
                 changes[name] = matching.carried(name, getattr(self, name), self.feature_names, names)
             changes["feature_names"] = names
         rows: Any = self.__dict__["_rows"] if not changes.keys() >= {"X", "y"} else None
-        for name in changes.keys() & {"X", "y", "weight"} if rows is not None else ():
+        for name in changes.keys() & {"X", "y", "weight", "offset"} if rows is not None else ():
             matching.row_labels(**{"the problem": rows.to_series(), name: changes[name]})
+        if "X" in changes and not self.offset.any():  # the number of rows may change
+            changes.setdefault("offset", None)
         changed = dataclasses.replace(self, **changes)
         changed._set(_whole=self.__dict__["_whole"])
         if rows is not None:
@@ -193,6 +204,7 @@ class Problem(Fields):
             X=self.X[rows][:, columns],
             y=self.y[rows],
             weight=self.weight[rows],
+            offset=self.offset[rows],
             obs_names=np.array(self.obs_names, dtype=object)[rows],
             feature_names=Numbered(names) if isinstance(self.feature_names, Numbered) else names,
             **{name: getattr(self, name)[columns] for name in PER_FEATURE},
@@ -221,7 +233,31 @@ class Problem(Fields):
     @cached_property
     def sample(self) -> Sample:
         labelled = loss_type(self.loss).labelled
-        return make_sample(self.X, self.y, self.weight, labelled, self.standardize, self.intercept)
+        weight = self.acting_weight
+        return make_sample(self.X, self.y, weight, self.offset, labelled, self.standardize, self.intercept)
+
+    @property
+    def acting_weight(self) -> Floats:
+        """`weight`, after `class_weight`."""
+        return balanced(self.y, self.weight) if self.class_weight else self.weight
+
+    @property
+    def targets(self) -> Floats:
+        """What each row's error is measured from, in terms of b + x·w."""
+        if "targets" not in self.memo:
+            self.memo["targets"] = self.loss_function.targets(self.sample.y) - self.sample.offset
+        return self.memo["targets"]
+
+    @property
+    def constant_score(self) -> float:
+        """A good intercept for a fit with no features."""
+        sample, fitted = self.sample, self.intercept and not self.multiclass
+        return self.loss_function.constant(sample.y, sample.share, sample.offset) if fitted else 0.0
+
+    @property
+    def in_response_units(self) -> bool:
+        """Whether the scores are; margins, log odds and log counts have no unit."""
+        return not (self.loss_function.labelled or self.loss_function.link)
 
     @property
     def classes(self) -> np.ndarray | None:
@@ -310,27 +346,27 @@ class Problem(Fields):
 
         With several classes there is one entry for each (class, row), and every target is −1.
         """
-        up, down = self.loss_function.slopes(self.sample.y)
+        kinked: Any = self.loss_function
+        up, down = kinked.slopes(self.sample.y)
         return (self.sample.share * up).ravel(), (self.sample.share * down).ravel()
 
     def row_losses(self, errors: Floats) -> Floats:
         return self.loss_function.values(self.sample.y, errors)
 
-    def exact_errors(self, coef: Floats, intercept: float | Floats) -> Floats:
-        """Each score less its target, right to the last digit."""
-        sample = self.sample
-        if coef.ndim == 1:
-            return accuracy.errors(sample.X[:, coef != 0], coef[coef != 0], float(intercept), sample.y)
-        used, target = coef.any(axis=0), np.full(len(sample.y), -1.0)
-        pairs = zip(coef[:, used], np.asarray(intercept), strict=True)
-        return np.column_stack([accuracy.errors(sample.X[:, used], *pair, target) for pair in pairs])
+    def exact_errors(self, coef: Floats, intercept: float | Floats, whole: bool = True) -> Floats:
+        """Each score less its target, right to the last digit or, if not `whole`, to that of its terms."""
+        used = np.atleast_2d(coef).any(axis=0)
+        X = self.sample.X if used.all() else self.sample.X[:, used]
+        pairs = zip(np.atleast_2d(coef)[:, used], np.atleast_1d(intercept), strict=True)
+        errors = [accuracy.errors(X, w, b, self.targets, whole) for w, b in pairs]
+        return errors[0] if coef.ndim == 1 else np.column_stack(errors)
 
     def loss_error(self, coef: Floats, intercept: Any, loss: float, sizes: Floats | None = None) -> float:
         """The most that rounding in the scores can change the mean loss, for columns of these sizes."""
         size = np.abs(coef).dot(self.column_sizes if sizes is None else sizes) + abs(intercept)
         terms = np.count_nonzero(coef) + 2
         noise = terms * accuracy.UNIT_ROUNDOFF * float(size.sum() if coef.ndim == 2 else size)
-        return noise * (2 * loss**0.5 + noise) if self.loss_function.degree == 2 else noise
+        return self.loss_function.drift(noise, loss, self.sample.y)
 
     def evaluate(
         self, coef: Floats, intercept: float | Floats, own: OwnTerms | None = None
@@ -340,7 +376,7 @@ class Problem(Fields):
         used = (np.abs(coef).sum(axis=0) if coef.ndim == 2 else coef).nonzero()[0]
         sparse = 8 * len(used) < coef.shape[-1]  # otherwise picking the columns costs more than it saves
         scores = (sample.X[:, used] @ coef[..., used].T if sparse else sample.X @ coef.T) + intercept
-        loss = float(sample.share.dot(self.loss_function.at(sample.y, scores)))
+        loss = float(sample.share.dot(self.row_losses((scores.T - self.targets).T)))
         w = (coef * sample.scale if self.standardize else coef).take(used, -1)
         penalty = float(self.penalty_factor[used].dot(function.values(function.magnitudes(w))))
         if function.jump and self.ruled:
@@ -355,8 +391,13 @@ class Problem(Fields):
             rest += own.added
         if own and own.loss is not None:
             loss = own.loss
-        elif _OBJECTIVE_ERROR * (loss + rest) < self.loss_error(coef, intercept, loss) < np.inf:
-            loss = float(sample.share @ self.row_losses(self.exact_errors(coef, intercept)))
+        elif (
+            (allowed := _OBJECTIVE_ERROR * (loss + rest))
+            < (error := self.loss_error(coef, intercept, loss))
+            < np.inf
+        ):
+            whole = 2 * error / (len(used) + 2) > allowed  # even one rounding of each term would tell
+            loss = float(sample.share @ self.row_losses(self.exact_errors(coef, intercept, whole)))
         return loss + rest, loss, penalty
 
     @property
@@ -384,8 +425,13 @@ class Problem(Fields):
             self.memo["column_sizes"] = np.hypot(*self.unit_scaling)
         return self.memo["column_sizes"]
 
-    @property
+    @cached_property
     def response_scale(self) -> float:
+        """The natural size of an error."""
+        if not self.in_response_units:
+            return 1.0
+        if self.loss_function.kind is Kind.SMOOTH:
+            return float(self.sample.share @ np.abs(self.targets - self.constant_score)) or 1.0
         return self.loss_scale ** (1 / self.loss_function.degree)
 
     @cached_property
@@ -394,5 +440,4 @@ class Problem(Fields):
         sample = self.sample
         if sample.classes is not None:
             return 1.0
-        constant = np.full(len(sample.y), sample.mean_response if self.intercept else 0.0)
-        return float(sample.share @ self.loss_function.at(sample.y, constant)) or 1.0
+        return float(sample.share @ self.row_losses(self.constant_score - self.targets)) or 1.0

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 from plmodels import mip, native
 from plmodels.control import Control, Progress
 from plmodels.errors import InputError, SolverError, choose, listing
+from plmodels.losses import Kind
 from plmodels.mip import Blueprint
 from plmodels.problem import OwnTerms, Problem
 from plmodels.solution import SMALLEST_GAP, Candidate, Solution, least_fit, relative_gap, verify
@@ -173,7 +174,8 @@ class Route:
                 problem, control, start, f"{self._solver} cannot resolve these numbers: {reason}."
             )
             return candidate, verify(problem, candidate, control)
-        start = _best_local(problem, control) if problem.penalty_function.curved or problem.ruled else None
+        meshed = problem.penalty_function.curved or problem.loss_function.kind is Kind.SMOOTH
+        start = _best_local(problem, control) if meshed or problem.ruled else None
         stopped = start is not None and start.stop == "interrupted"
         candidate = start if start and stopped else self._through_templates(problem, control, start)
         solution = verify(problem, candidate, control)

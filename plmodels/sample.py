@@ -11,6 +11,7 @@ from plmodels.errors import InputError
 _BLOCK_CELLS = 1 << 16
 # A response of 0, 1, 2, … or 1, 2, 3, … is taken for class codes if it has few values and many rows.
 _MOST_CODES, _ROWS_A_CODE = 10, 10
+_MIDDLE = 0.5 - 1e-9  # so that rounding in the weights cannot choose between two middle values
 
 
 class Sample(NamedTuple):
@@ -21,12 +22,7 @@ class Sample(NamedTuple):
     classes: np.ndarray | None
     center: Floats  # 0 unless standardised with an intercept
     scale: Floats  # 1 unless standardised
-
-    @property
-    def mean_response(self) -> float:
-        """Exact for a constant response."""
-        typical = self.y[self.share.argmax()]
-        return float(typical + self.share @ (self.y - typical))
+    offset: Floats
 
     def standardized(self) -> Floats:
         """The columns that w multiplies."""
@@ -74,19 +70,40 @@ def _encode_values(y: np.ndarray) -> Floats:
     try:
         values = y.astype(float)
     except ValueError as error:
-        message = f"A regression needs a numeric response ({error}). For class labels use the hinge loss."
+        message = f"A regression needs a numeric response ({error}). For classes use the logistic loss."
         raise InputError(message, "y") from None
     if not np.isfinite(values).all():
         raise InputError("The response has missing or infinite values.", "y")
     return values
 
 
+def median_deviation(y: Floats, share: Floats) -> float:
+    """The median distance from the median, among the values that differ from it; 1 if none does."""
+    distance = np.abs(y - np.quantile(y, _MIDDLE, weights=share, method="inverted_cdf"))
+    if not distance.any():
+        return 1.0
+    return float(np.quantile(distance, _MIDDLE, weights=share * (distance > 0), method="inverted_cdf"))
+
+
+def balanced(y: np.ndarray, weight: Floats) -> Floats:
+    """The weights, rescaled so that all classes share their sum equally."""
+    index = np.unique(y, return_inverse=True)[1]
+    totals = np.bincount(index, weight)
+    return weight / np.where(totals > 0, totals, 1.0)[index] * (totals.sum() / np.count_nonzero(totals))
+
+
 def make_sample(
-    X: Floats, y: np.ndarray, weight: Floats, labelled: bool, standardize: bool, intercept: bool
+    X: Floats,
+    y: np.ndarray,
+    weight: Floats,
+    offset: Floats,
+    labelled: bool,
+    standardize: bool,
+    intercept: bool,
 ) -> Sample:
     rows = weight.nonzero()[0]
     if len(rows) < len(y):
-        X, y, weight = X[rows], y[rows], weight[rows]
+        X, y, weight, offset = X[rows], y[rows], weight[rows], offset[rows]
     share = weight / weight.sum()
     response, classes = _encode_classes(y) if labelled else (_encode_values(y), None)
     center, scale = np.zeros(X.shape[1]), np.ones(X.shape[1])
@@ -95,4 +112,4 @@ def make_sample(
         scale = np.where(deviation > 0, deviation, 1.0)
         if intercept:  # without one, centring would bring an intercept back
             center = mean
-    return Sample(rows, X, response, share, classes, center, scale)
+    return Sample(rows, X, response, share, classes, center, scale, offset)

@@ -11,9 +11,13 @@ from plmodels.aliases import Floats, Mask
 from plmodels.conditioning import fits_exactly
 from plmodels.control import Control
 from plmodels.errors import SolverError
+from plmodels.prediction import Link, Predictor
 from plmodels.problem import OwnTerms, Problem
+from plmodels.separation import separation_note
 
-Status = Literal["optimal", "optimal_within_m", "time_limit", "interrupted", "local", "infeasible"]
+Status = Literal[
+    "optimal", "optimal_within_m", "unattained", "time_limit", "interrupted", "local", "infeasible"
+]
 Stop = Literal["finished", "time_limit", "interrupted", "local", "infeasible"]
 
 # No route resolves a smaller relative gap in double precision.
@@ -54,15 +58,8 @@ class Fit(NamedTuple):
     own: OwnTerms | None = None
 
 
-def predict_labels(scores: Floats, classes: np.ndarray | None) -> np.ndarray:
-    """Scores as predictions: themselves in regression, otherwise the user's labels."""
-    if classes is None:
-        return scores
-    return classes[scores.argmax(axis=1) if scores.ndim == 2 else (scores > 0).astype(np.intp)]
-
-
 @dataclass(frozen=True, eq=False)
-class Solution:
+class Solution(Predictor):
     """A verified result in the user's units. With no answer, the objective and coefficients are NaN."""
 
     problem: Problem = field(repr=False)
@@ -98,7 +95,7 @@ class Solution:
 
     @property
     def proved(self) -> bool:
-        return self.status in ("optimal", "optimal_within_m")
+        return self.status in ("optimal", "optimal_within_m", "unattained")
 
     @property
     def found(self) -> bool:
@@ -118,12 +115,21 @@ class Solution:
         """b + rows·coef, for a checked matrix of the problem's columns."""
         return rows @ self.coef.T + self.intercept
 
+    @property
+    def classes(self) -> np.ndarray | None:  # type: ignore[override]
+        return self.problem.classes
+
+    @property
+    def link(self) -> Link | None:  # type: ignore[override]
+        return None if "loss" in self.replaced else self.problem.loss_function.link
+
+    @property
+    def has_offset(self) -> bool:  # type: ignore[override]
+        return bool(self.problem.offset.any())
+
     def decision_function(self, X: Any) -> Floats:
         """Scores for a data frame, with columns matched by name, or a matrix of all features in order."""
         return self.scores(matching.new_rows(X, self.problem.feature_names))
-
-    def predict(self, X: Any) -> np.ndarray:
-        return predict_labels(self.decision_function(X), self.problem.classes)
 
     def to_dict(self) -> dict[str, Any]:
         """Plain JSON values; None stands for what is missing or infinite."""
@@ -237,7 +243,7 @@ def least_fit(problem: Problem) -> Fit:
     coef, own = np.clip(0.0, *problem.box) / problem.sample.scale, first_members(problem)
     if problem.multiclass:
         return fit_of(problem, np.tile(coef, (problem.scores, 1)), np.zeros(problem.scores), own)
-    return fit_of(problem, coef, problem.sample.mean_response * problem.intercept, own)
+    return fit_of(problem, coef, problem.constant_score, own)
 
 
 def _binding_m(problem: Problem, coef: Floats) -> tuple[str, ...]:
@@ -272,12 +278,14 @@ def verify(problem: Problem, candidate: Candidate, control: Control) -> Solution
     if rule := _broken_rule(problem, coef, intercept, penalty, own):
         raise SolverError(f"{candidate.solver} returned coefficients that break {rule}.")
 
-    notes = candidate.notes + _binding_m(problem, coef)
+    endless = () if own and own.changes_objective else separation_note(problem, coef, intercept, objective)
+    notes = candidate.notes + _binding_m(problem, coef) + endless
     bound, allowed = max(candidate.bound, floor), max(control.gap, SMALLEST_GAP)
     gap = relative_gap(objective, bound, own)
     rounding_only = gap > allowed and relative_gap(objective - loss, bound) <= allowed
     if rounding_only and getattr(own, "loss", None) is None and fits_exactly(problem, coef, intercept, loss):
-        notes += ("The fit is exact: every residual is at rounding level, so the loss is given as 0.",)
+        exact = "The fit is exact: every residual is at rounding level, so the loss is given as 0."
+        notes += (exact,) * (not endless)
         objective, loss = objective - loss, 0.0
         gap = max(relative_gap(objective, bound), 0.0)
     status: Status
@@ -289,7 +297,7 @@ def verify(problem: Problem, candidate: Candidate, control: Control) -> Solution
     elif candidate.stop == "local":
         status = "local"
     elif gap <= allowed:
-        status = "optimal_within_m" if candidate.assumed_m else "optimal"
+        status = "optimal_within_m" if candidate.assumed_m else "unattained" if endless else "optimal"
     elif candidate.stop in ("time_limit", "interrupted"):
         notes += candidate.caveats
         status = candidate.stop  # type: ignore[assignment]

@@ -7,7 +7,7 @@ import numpy as np
 from plmodels import Problem
 
 
-def _penalty(problem, size):
+def penalty_at(problem, size):
     lam = problem.lam
     if problem.penalty == "scad":
         a = problem.scad_a
@@ -18,7 +18,9 @@ def _penalty(problem, size):
         return np.where(size <= a * lam, lam * size - size**2 / (2 * a), a * lam**2 / 2)
     if problem.penalty == "lq":
         return lam * size**problem.lq_q
-    gamma = {"l0": 0, "l1": 1}.get(problem.penalty, problem.gamma)
+    if problem.penalty == "l2":
+        return lam * size**2
+    gamma = {"l0": 0, "l1": 1, "supnorm": 1, "group-l2": 1}.get(problem.penalty, problem.gamma)
     count = np.minimum(size / problem.epsilon, 1) if problem.epsilon else size > 0
     return lam * ((1 - gamma) * count + gamma * size)
 
@@ -35,7 +37,9 @@ def _lowest(problem, design, length, points):
         "quantile": residual * (problem.quantile - (residual < 0)),
         "squared": residual**2,
     }[problem.loss] @ problem.sample.share
-    total = loss + _penalty(problem, np.abs(w)) @ problem.penalty_factor + problem.ridge * (w**2).sum(axis=1)
+    total = (
+        loss + penalty_at(problem, np.abs(w)) @ problem.penalty_factor + problem.ridge * (w**2).sum(axis=1)
+    )
     feasible = (np.abs(np.clip(w, *problem.box) - w) <= 1e-10 * np.abs(w)).all(axis=1)
     if problem.max_features is not None:
         feasible &= np.count_nonzero(w, axis=1) <= problem.max_features

@@ -6,33 +6,36 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from smooth_oracle import SMOOTH
 
 import plmodels
 from plmodels import InputError, Problem, mip, shape
-from plmodels.losses import LOSSES
+from plmodels.losses import LOSSES, loss_type
 from plmodels.penalties import PENALTIES
 
 ROOT = Path(__file__).parent.parent
+MULTICLASS = ("multiclass hinge", "multiclass logistic")
 
 
 def documented():
     table = (ROOT / "docs" / "methods.md").read_text().split("## What works")[1]
     rows = [line.strip("|").split("|") for line in table.splitlines() if line.startswith("|")][2:]
     cells = [[re.findall(r"[\w-]+", cell) for cell in row] for row in rows]
-    return {pair: rest for losses, penalties, *rest in cells for pair in product(losses, penalties)}
+    groups = {"smooth": SMOOTH, "multiclass": MULTICLASS}
+    named = [([loss for word in words for loss in groups.get(word, [word])], *rest) for words, *rest in cells]
+    return {pair: rest for losses, penalties, *rest in named for pair in product(losses, penalties)}
 
 
 def small_problem(loss, penalty):
     random = np.random.default_rng(0)
-    labels = np.arange(15) % (3 if loss == "multiclass" else 2)
+    labels = np.arange(15) % (3 if loss in MULTICLASS else 2)
     X = random.normal(size=(15, 2)) + np.outer(labels, [1, 0])
-    y = labels if loss in ("hinge", "dwd", "multiclass") else X[:, 0] + random.normal(size=15)
-    return Problem(
-        X, y, loss.replace("multiclass", "hinge"), penalty, 0.05, breakpoints=[0.5], slopes=[2, 0.1]
-    )
+    loss = loss.removeprefix("multiclass ")
+    y = labels if loss_type(loss).labelled or loss == "poisson" else X[:, 0] + random.normal(size=15)
+    return Problem(X, y, loss, penalty, 0.05, breakpoints=[0.5], slopes=[2, 0.1])
 
 
-@pytest.mark.parametrize(("loss", "penalty"), list(product((*LOSSES, "multiclass"), PENALTIES)))
+@pytest.mark.parametrize(("loss", "penalty"), list(product((*LOSSES, *MULTICLASS), PENALTIES)))
 def test_the_table_of_methods(loss, penalty):
     if (loss, penalty) not in documented():
         with pytest.raises(InputError):
@@ -44,7 +47,7 @@ def test_the_table_of_methods(loss, penalty):
     assert (solution.status, solution.solver) == ("optimal", route)
     assert problem.convex == (guarantee == "convex")
     assert mip.formulations(problem) == formulations
-    for formulation in formulations:
+    for formulation in formulations[-1:] if loss in SMOOTH[1:] else formulations:  # they share their template
         other = plmodels.solve(problem, formulation=formulation)
         assert other.proved
         assert other.objective == pytest.approx(solution.objective, rel=2e-6)

@@ -22,7 +22,7 @@ SCALARS = [setting for setting in SETTINGS.values() if setting.scalar]
 def other_value(setting):
     if setting.form is Form.NUMBER:
         return 1.25 * (setting.default or 4)
-    special = {"loss": "absolute", "penalty": "l0", "max_features": 2}
+    special = {"loss": "absolute", "penalty": "l0", "max_features": 2, "class_weight": "balanced"}
     return [0.5] if setting.form is Form.SEQUENCE else special.get(setting.name, not setting.default)
 
 
@@ -30,19 +30,21 @@ def other_value(setting):
 def test_a_setting_goes_through_every_interface(setting, tmp_path):
     name, value = setting.name, other_value(setting)
     base = {"penalty": "l1", "lam": None if name == "budget" else 0.1}
-    problem = Problem(X, Y, **base | {name: value})
+    y, kind = (Y > 2, plmodels.SparseSVC) if name == "class_weight" else (Y, plmodels.SparseRegressor)
+    base |= {"loss": "huber"} if name == "huber_delta" else {}
+    problem = Problem(X, y, **base | {name: value})
     plmodels.export(problem, tmp_path / "a.dat")
     assert np.array_equal(getattr(plmodels.read(tmp_path / "a.dat"), name), value)
 
-    plmodels.export(Problem(X, Y, **base), tmp_path / "plain.dat")
+    plmodels.export(Problem(X, y, **base), tmp_path / "plain.dat")
     key = "lambda" if name == "lam" else name
     words = [f"--{'no-' * (value is False)}{key.replace('_', '-')}", str(np.ravel(value)[0])]
     arguments = ["solve", str(tmp_path / "plain.dat"), *words[: 1 + (setting.form is not Form.FLAG)]]
     assert CliRunner().invoke(main, [*arguments, "-o", str(tmp_path / "m.json")]).exit_code == 0
     assert json.loads((tmp_path / "m.json").read_text())["about"][key] == value
 
-    estimator = plmodels.SparseRegressor(**base | {name.replace("intercept", "fit_intercept"): value})
-    assert estimator.fit(X, Y).objective_ == pytest.approx(plmodels.solve(problem).objective, rel=2e-6)
+    estimator = kind(**base | {name.replace("intercept", "fit_intercept"): value})
+    assert estimator.fit(X, y).objective_ == pytest.approx(plmodels.solve(problem).objective, rel=2e-6)
 
 
 def test_a_saved_model_holds_the_factors_as_given(tmp_path):
@@ -54,10 +56,19 @@ def test_a_saved_model_holds_the_factors_as_given(tmp_path):
 
 def test_the_estimators_lack_only_what_cannot_apply():
     def lacking(estimator):
-        return SETTINGS.keys() - inspect.signature(estimator).parameters.keys() - {"weight", "intercept"}
+        return (
+            SETTINGS.keys()
+            - inspect.signature(estimator).parameters.keys()
+            - {"weight", "offset", "intercept"}
+        )
 
-    assert (lacking(plmodels.SparseRegressor), lacking(plmodels.SparseSVC)) == (set(), {"quantile"})
-    assert lacking(plmodels.SparseRegressorCV) == {"lam", "budget"}
+    assert lacking(plmodels.SparseRegressor) == {"class_weight"}
+    assert (
+        lacking(plmodels.SparseSVC)
+        == lacking(plmodels.SparseLogistic) - {"loss"}
+        == {"quantile", "huber_delta"}
+    )
+    assert lacking(plmodels.SparseRegressorCV) == {"lam", "budget", "class_weight"}
     assert plmodels.SparseSVC(0.3).lam == 0.3
     with pytest.raises(TypeError, match="lamda"):
         plmodels.SparseSVC(lamda=0.3)

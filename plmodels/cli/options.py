@@ -100,6 +100,7 @@ _LAYOUT: Options = {
 _COLUMNS: Options = {
     "target": _option("--target", str, "COLUMN", "The response.  [default: the last column]"),
     "weight_column": _option("--weight-column", str, "COLUMN", "The observations' weights."),
+    "offset_column": _option("--offset-column", str, "COLUMN", "For counts: the log of each row's exposure."),
     "ignore": _option("--ignore", str, "COLUMN", "Leave a column out. Repeatable.", multiple=True),
     "keep": _option("--keep", str, "COLUMN", "Fit a column that looks like an identifier.", multiple=True),
     "categorical": _option(

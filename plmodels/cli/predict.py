@@ -40,18 +40,26 @@ def command(
 ) -> None:
     """Apply a saved MODEL to the rows of FILE, and print the predictions as CSV.
 
-    Columns are matched by name, and only those that the model uses need be there.
+    Columns are matched by name, and only those that the model uses need be there. A logistic model adds
+    each class's probability, and a Poisson model predicts expected counts.
     """
+    import numpy as np
+
     from plmodels import formats
     from plmodels.formats.saved import load_model
-    from plmodels.solution import predict_labels
+    from plmodels.prediction import log_probabilities
 
     protect_inputs([model_file, *files], [output])
     model = load_model(model_file)
-    rows = formats.read_rows(files, model.encoding, features=model.features, **layout)
+    rows = formats.read_rows(
+        files, model.encoding, features=model.features, with_offset=model.has_offset, **layout
+    )
     scores = model.scores(rows.X)
-    predicted = predict_labels(scores, model.classes)
+    predicted = model.predicted(scores, rows.offset)
     columns = {"row": list(rows.names), "prediction": predicted.tolist()}
+    if model.classes is not None and model.link == "logit":
+        chances = np.exp(log_probabilities(scores)).T.tolist()
+        columns |= dict(zip((f"probability {label}" for label in model.classes), chances, strict=True))
     if with_scores and model.classes is not None:
         names = [f"score {label}" for label in model.classes] if scores.ndim == 2 else ["score"]
         columns |= dict(zip(names, scores.reshape(len(scores), -1).T.tolist(), strict=True))

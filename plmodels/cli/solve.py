@@ -22,6 +22,7 @@ _MOST_MEMBERS = 12
 _MEANINGS = {
     "optimal": "proved",
     "optimal_within_m": "proved, but only inside an assumed bound on the coefficients",
+    "unattained": "proved as near to the best as matters, but larger coefficients always fit a little better",
     "time_limit": "the best found in the time, not proved",
     "interrupted": "the best found so far, not proved",
     "local": "no claim of optimality",
@@ -40,11 +41,14 @@ def describe(problem: Problem, response: str | None, replaced: Sequence[str] = (
     rows, features = problem.X.shape
     settings = {"lambda": problem.lam, "budget": problem.budget, "max features": problem.max_features}
     settings["spending cap"] = problem.spending_cap
+    settings["delta"] = getattr(problem.loss_function, "huber_delta", None)
     settings["gamma"] = None if "penalty" in replaced else getattr(problem.penalty_function, "gamma", None)
     parts = [f"{rows} rows", f"{features} features", *([f"response {response!r}"] if response else [])]
     parts += loss_and_penalty(problem, replaced)
     parts += [f"{name} {cell(value)}" for name, value in settings.items() if value is not None]
-    return ", ".join(parts + ["with rules"] * problem.ruled + ["standardised"] * problem.standardize)
+    marks = {"with rules": problem.ruled, "with an offset": problem.offset.any()}
+    marks |= {"classes balanced": problem.class_weight, "standardised": problem.standardize}
+    return ", ".join(parts + [words for words, holds in marks.items() if holds])
 
 
 def _print_coefficients(solution: Solution) -> None:

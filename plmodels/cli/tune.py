@@ -39,14 +39,15 @@ def worker_options(command: Command) -> Command:
     return click.option("--jobs", default=1, show_default=True, help="Processes; -1 for one a core.")(command)
 
 
-def _other_rows(path: Path, source: Source, dataset: Dataset) -> tuple[Any, Any]:
+def _other_rows(path: Path, source: Source, dataset: Dataset) -> tuple[Any, ...]:
     from plmodels.formats import read_rows
 
     layout = {name: source.given[name] for name in _LAYOUT if name in source.given}
+    layout["with_offset"] = bool(dataset.problem.offset.any())
     rows = read_rows(path, dataset.encoding, features=dataset.problem.feature_names, response=True, **layout)
     for text in rows.notes:
         note(text)
-    return rows.X, rows.y
+    return rows.X, rows.y, None, rows.offset
 
 
 def _solve_command(tuning: Tuning, source: Source, solving: dict[str, Any]) -> str:

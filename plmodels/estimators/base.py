@@ -17,15 +17,20 @@ from plmodels.aliases import Floats, Mask
 from plmodels.errors import InputError, choose
 from plmodels.fields import SETTINGS, parameters
 from plmodels.losses import LOSSES, loss_type
+from plmodels.prediction import log_probabilities, predict_labels, predictions
 from plmodels.problem import Problem
-from plmodels.solution import Solution, predict_labels
+from plmodels.solution import Solution
 
 _SPELLING = {"intercept": "fit_intercept"}  # as scikit-learn has it
+# `fit` takes the first two. A classifier has the third in scikit-learn's own, wider sense.
+_NOT_SETTINGS = ("weight", "offset", "class_weight")
 Estimator = TypeVar("Estimator", bound="SparseModel")
 
 
 def _losses(labelled: bool) -> tuple[str, ...]:
-    return tuple(name for name in LOSSES if loss_type(name).labelled == labelled)
+    """Those of a regressor, or of a classifier that has no probabilities."""
+    kinds = {name: loss_type(name) for name in LOSSES}
+    return tuple(name for name, kind in kinds.items() if kind.labelled == labelled and kind.link != "logit")
 
 
 def with_parameters(
@@ -36,7 +41,7 @@ def with_parameters(
     def decorate(estimator: type[Estimator]) -> type[Estimator]:
         used = {name for loss in estimator._losses for name in parameters(loss_type(loss))}
         unused = {name for loss in LOSSES for name in parameters(loss_type(loss))} - used
-        names = [name for name in SETTINGS if name not in (*unused, *without, "weight")]
+        names = [name for name in SETTINGS if name not in (*unused, *without, *_NOT_SETTINGS)]
         defaults = {_SPELLING.get(name, name): SETTINGS[name].default for name in names} | own
         first = [Parameter("self", Parameter.POSITIONAL_OR_KEYWORD)]
         if "lam" in defaults:
@@ -66,7 +71,6 @@ def _refuse_masks(**parts: Any) -> None:
 
 class SparseModel(BaseEstimator):
     _losses: tuple[str, ...]
-    loss: str
 
     if TYPE_CHECKING:
 
@@ -80,13 +84,14 @@ class SparseModel(BaseEstimator):
     def _weights(self, y: np.ndarray, sample_weight: Any) -> Any:
         return sample_weight
 
-    def _problem(self, X: Any, y: Any, sample_weight: Any, fewest_rows: int = 1) -> Problem:
-        _refuse_masks(X=X, y=y, sample_weight=sample_weight)
-        matching.row_labels(X=X, y=y, sample_weight=sample_weight)
+    def _problem(self, X: Any, y: Any, sample_weight: Any, offset: Any, fewest_rows: int = 1) -> Problem:
+        _refuse_masks(X=X, y=y, sample_weight=sample_weight, offset=offset)
+        matching.row_labels(X=X, y=y, sample_weight=sample_weight, offset=offset)
         X, y = validate_data(self, X, y, accept_sparse="csr", dtype=float, ensure_min_samples=fewest_rows)
         own = vars(self)
         settings = {name: own[key] for name in SETTINGS if (key := _SPELLING.get(name, name)) in own}
-        settings["loss"] = choose("loss", self.loss, self._losses)
+        loss = choose("loss", own.get("loss", self._losses[0]), self._losses)
+        settings |= {"loss": loss, "offset": offset, "class_weight": None}
         weight = self._weights(y, None if sample_weight is None else np.asarray(sample_weight))
         return Problem(X, y, weight=weight, feature_names=getattr(self, "feature_names_in_", ()), **settings)
 
@@ -101,6 +106,8 @@ class SparseModel(BaseEstimator):
         self.coef_, self.intercept_, self.support_ = coef, solution.intercept, support
         self.status_, self.gap_ = solution.status, solution.gap
         self.objective_, self.bound_ = solution.objective, solution.bound
+        if solution.status == "unattained":
+            warnings.warn(" ".join(solution.notes), ConvergenceWarning, stacklevel=3)
         if solution.status == "time_limit":
             message = (
                 f"The model is not proved optimal: its gap is {solution.gap:.2%}. Raise {remedy} to go on."
@@ -120,8 +127,19 @@ class Regressor(RegressorMixin, SparseModel):
     _losses = _losses(labelled=False)
     score = SparseModel.score
 
-    def predict(self, X: Any) -> Floats:
-        return self._scores(X)
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.positive_only = vars(self)["loss"] == "poisson"
+        return tags
+
+    def _adopt(self, solution: Solution, coef: Floats, support: Mask, remedy: str) -> None:
+        super()._adopt(solution, coef, support, remedy)
+        self._link, self._has_offset = solution.link, solution.has_offset
+
+    def predict(self, X: Any, offset: Any = None) -> Floats:
+        """Under the poisson loss, expected counts."""
+        matching.row_labels(X=X, offset=offset)
+        return predictions(self._scores(X), None, self._link, self._has_offset, offset)
 
 
 class Classifier(ClassifierMixin, SparseModel):
@@ -145,7 +163,7 @@ class Classifier(ClassifierMixin, SparseModel):
     def _adopt(self, solution: Solution, coef: Floats, support: Mask, remedy: str) -> None:
         super()._adopt(solution, np.atleast_2d(coef), support, remedy)
         self.intercept_ = np.atleast_1d(self.intercept_)
-        self.classes_ = solution.problem.classes
+        self.classes_: Any = solution.problem.classes
 
     def decision_function(self, X: Any) -> Floats:
         """One score a row for two classes, positive for `classes_[1]`; for more, one a row and class."""
@@ -154,3 +172,14 @@ class Classifier(ClassifierMixin, SparseModel):
 
     def predict(self, X: Any) -> np.ndarray:
         return predict_labels(self.decision_function(X), self.classes_)
+
+
+class Logistic(Classifier):
+    _losses = ("logistic",)
+
+    def predict_log_proba(self, X: Any) -> Floats:
+        return log_probabilities(self.decision_function(X))
+
+    def predict_proba(self, X: Any) -> Floats:
+        """One column for each of `classes_`."""
+        return np.exp(self.predict_log_proba(X))

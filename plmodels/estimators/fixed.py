@@ -4,7 +4,7 @@ from typing import Any, Self
 
 from plmodels import api
 from plmodels.control import DEFAULT_GAP, DEFAULT_TIME_LIMIT
-from plmodels.estimators.base import Classifier, Regressor, SparseModel, with_parameters
+from plmodels.estimators.base import Classifier, Logistic, Regressor, SparseModel, with_parameters
 from plmodels.selection.fitting import merge_rows, usable
 
 DEFAULT_LAMBDA = 0.05
@@ -19,8 +19,8 @@ _SOLVE_OPTIONS: dict[str, Any] = {
 
 
 class _AtOneLambda(SparseModel):
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        problem = merge_rows(self._problem(X, y, sample_weight))
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, offset: Any = None) -> Self:
+        problem = merge_rows(self._problem(X, y, sample_weight, offset))
         solution = usable(api.solve(problem, **{name: getattr(self, name) for name in _SOLVE_OPTIONS}))
         self._adopt(solution, solution.coef, solution.support, "time_limit or work_limit")
         return self
@@ -34,3 +34,8 @@ class SparseRegressor(Regressor, _AtOneLambda):
 @with_parameters(lam=DEFAULT_LAMBDA, loss="hinge", class_weight=None, **_SOLVE_OPTIONS)
 class SparseSVC(Classifier, _AtOneLambda):
     """A linear SVM, for two or more classes, that minimises mean loss + `lam` × penalty and proves it."""
+
+
+@with_parameters(without=("loss",), lam=DEFAULT_LAMBDA, class_weight=None, **_SOLVE_OPTIONS)
+class SparseLogistic(Logistic, _AtOneLambda):
+    """Logistic regression for any number of classes that minimises log loss + `lam` × penalty, with proof."""

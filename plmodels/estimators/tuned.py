@@ -7,7 +7,7 @@ from sklearn.model_selection import check_cv
 from sklearn.utils import check_random_state
 
 from plmodels.errors import InputError
-from plmodels.estimators.base import Classifier, Regressor, SparseModel, with_parameters
+from plmodels.estimators.base import Classifier, Logistic, Regressor, SparseModel, with_parameters
 from plmodels.problem import Problem
 from plmodels.selection.grid import DEFAULT_COUNT
 from plmodels.selection.tuning import DEFAULT_FOLDS, tune
@@ -33,6 +33,7 @@ _PARAMETERS: dict[str, Any] = {
     "random_state": 0,
     "n_jobs": None,
 }
+_LOGISTIC: dict[str, Any] = {"without": ("lam", "budget", "loss"), "scoring": "loss"}
 
 
 class _CrossValidated(SparseModel):
@@ -53,8 +54,8 @@ class _CrossValidated(SparseModel):
             return int(self.random_state)
         return int(check_random_state(self.random_state).randint(2**31 - 1))
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
-        problem = self._problem(X, y, sample_weight, fewest_rows=2)
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None, offset: Any = None) -> Self:
+        problem = self._problem(X, y, sample_weight, offset, fewest_rows=2)
         tuning = tune(
             problem,
             folds=self._folds(problem, groups),
@@ -80,3 +81,8 @@ class SparseRegressorCV(Regressor, _CrossValidated):
 @with_parameters(loss="hinge", class_weight=None, **_PARAMETERS)
 class SparseSVCCV(Classifier, _CrossValidated):
     """`SparseSVC` with λ, and optionally γ, chosen by stratified cross-validation."""
+
+
+@with_parameters(class_weight=None, **_PARAMETERS | _LOGISTIC)
+class SparseLogisticCV(Logistic, _CrossValidated):
+    """`SparseLogistic` with λ, and optionally γ, chosen by the log loss in stratified cross-validation."""

@@ -105,6 +105,7 @@ def load(
     categorical: Names = (),
     only: Names = (),
     weight_column: str | None = None,
+    offset_column: str | None = None,
     decimal: str | None = None,
     header_line: int | None = None,
     sheet: str | None = None,
@@ -121,6 +122,7 @@ def load(
     layout: Fields = {"decimal": decimal, "header_line": header_line, "sheet": sheet}
     roles: Fields = {
         "weight_column": weight_column,
+        "offset_column": offset_column,
         "ignore": ignore,
         "keep": keep,
         "categorical": categorical,
@@ -137,7 +139,7 @@ def load(
         known = {"OBS": list(map(str, fields["obs_names"])), "FEATURES": fields["feature_names"]}
         dat = DatFiles(texts, declarations, assignments, known=known)
         dat.refuse(
-            [*known, "x", "y", *["weight"] * (weight_column is not None)], f"was already given in {table}."
+            [*known, "x", "y", *fields.keys() & {"weight", "offset"}], f"was already given in {table}."
         )
         fields |= dat.settings()
     notes += dat.notes
@@ -156,7 +158,11 @@ def load(
         if error.setting in overrides:
             raise
         raise dat.locate(error) or InputError(f"{table or dats[0]}: {error}", error.setting) from None
-    if "loss" not in merged:
+    if "offset" in fields and problem.loss_function.link != "log":
+        raise InputError(
+            f"An offset goes with the poisson loss, not with {problem.loss}. Pass --loss poisson."
+        )
+    if "loss" not in merged and problem.loss_function.link != "log":
         notes += _coded_classes_note(problem)
     if only:
         problem = problem.subset(columns=sorted(set(encoding.positions(listed(only)))))

@@ -10,6 +10,7 @@ import numpy as np
 from plmodels import matching
 from plmodels.aliases import FilePath, Floats
 from plmodels.errors import InputError
+from plmodels.formats.dat import schema
 from plmodels.formats.dat.file import DatFiles, dat_text
 from plmodels.formats.tables import columns
 from plmodels.formats.tables.encoding import Encoding, Feature
@@ -27,6 +28,7 @@ class Rows(NamedTuple):
     y: np.ndarray | None
     names: list[str]
     notes: tuple[str, ...]
+    offset: Floats | None = None
 
 
 def _columns(features: Iterable[Feature]) -> list[str]:
@@ -36,7 +38,7 @@ def _columns(features: Iterable[Feature]) -> list[str]:
 def _table_rows(
     table: Table, encoding: Encoding, wanted: list[Feature], response: bool, drop_missing: bool
 ) -> Rows:
-    needed = {name: table.column(name) for name in _columns(wanted)}
+    needed = {name: table.column(name) for name in [*_columns(wanted), *filter(None, [encoding.offset])]}
     for name, column in needed.items():
         if column in table.words and name not in encoding.levels:
             raise columns.not_a_number(table, column)
@@ -55,11 +57,12 @@ def _table_rows(
     table = table if complete.all() else table.rows(complete)
     known = target is not None and not columns.gaps(table, [target]).any()
     y = columns.response(table, target) if known and target is not None else None
-    return Rows(encoding.apply(table, wanted), y, names, tuple(dropped_note(complete)))
+    offset = None if encoding.offset is None else table.numbers[:, needed[encoding.offset]]
+    return Rows(encoding.apply(table, wanted), y, names, tuple(dropped_note(complete)), offset)
 
 
-def _dat_rows(paths: Sequence[Path], wanted: list[Feature]) -> Rows:
-    dat = DatFiles(map(dat_text, paths), data_only=True)
+def _dat_rows(paths: Sequence[Path], wanted: list[Feature], with_offset: bool) -> Rows:
+    dat = DatFiles(map(dat_text, paths), [schema.OFFSET] * with_offset, data_only=True)
     table = Table(dat.source, dat.names("FEATURES"), dat.array("x"))
 
     # `export` writes indicators, powers and products as columns of their own.
@@ -69,9 +72,8 @@ def _dat_rows(paths: Sequence[Path], wanted: list[Feature]) -> Rows:
         return Feature(feature.name) if feature.name in table.places or feature.level is not None else feature
 
     wanted = list(map(as_written, wanted))
-    return Rows(
-        Encoding.plain(table.names).apply(table, wanted), dat.response(), dat.names("OBS"), tuple(dat.notes)
-    )
+    X, offset = Encoding.plain(table.names).apply(table, wanted), dat.array("offset") if with_offset else None
+    return Rows(X, dat.response(), dat.names("OBS"), tuple(dat.notes), offset)
 
 
 def read_rows(
@@ -81,11 +83,13 @@ def read_rows(
     features: Iterable[str] | None = None,
     response: bool = False,
     drop_missing: bool = False,
+    with_offset: bool = False,
     **layout: Any,
 ) -> Rows:
     """New rows in a known encoding, matching columns by name. Only those that `features` need must be there.
 
     With `response` the target column must be there too. Without, `y` is None unless that column is complete.
+    `with_offset` says that the rows must give one.
     """
     wanted = encoding.features
     if features is not None:
@@ -95,13 +99,17 @@ def read_rows(
         rows = _table_rows(frame_table(source), encoding, wanted, response, drop_missing)
     elif (files := by_kind(source))[0] is None:
         is_dat(files[1][0], **layout)
-        rows = _dat_rows(files[1], wanted)
+        rows = _dat_rows(files[1], wanted, with_offset)
         if response and rows.y is None:
             raise InputError(f"{source} does not give y for every row.")
     else:
         rows = _table_rows(read_table(files[0], **layout), encoding, wanted, response, drop_missing)
         rows = rows._replace(
             notes=(*rows.notes, *(f"{path} plays no part: the table gives the rows." for path in files[1]))
+        )
+    if with_offset and rows.offset is None:
+        raise InputError(
+            "The model's offset was not a column of a table. Give the new rows as a .dat file with theirs."
         )
     if not np.isfinite(rows.X).all():
         raise InputError("The new rows have values so large that their powers or products overflow.")

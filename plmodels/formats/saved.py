@@ -5,7 +5,7 @@ make an older reader predict wrongly.
 """
 
 import json
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from importlib import metadata
 from pathlib import Path
 from typing import Any
@@ -19,17 +19,18 @@ from plmodels.fields import SETTINGS, Form
 from plmodels.formats.atomic import replacing
 from plmodels.formats.new_rows import read_rows
 from plmodels.formats.tables.encoding import Encoding
+from plmodels.prediction import Link, Predictor
 from plmodels.problem import Problem
-from plmodels.solution import Solution, predict_labels
+from plmodels.solution import Solution
 
 FORMAT = "plmodels-model"
-VERSIONS = PLAIN, WITH_PRODUCTS = 1, 2  # a model is written in the first that holds it
+VERSIONS = PLAIN, WITH_PRODUCTS, OF_COUNTS = 1, 2, 3  # a model is written in the first that holds it
 _LARGEST_FILE = 1 << 28
 _FIT = ("status", "objective", "bound", "gap", "solver")
 
 
 @dataclass(frozen=True, eq=False)
-class Model:
+class Model(Predictor):
     """A saved model: only its selected features, in the user's units."""
 
     features: list[str]
@@ -39,13 +40,15 @@ class Model:
     encoding: Encoding = field(repr=False)
     about: dict[str, Any] = field(repr=False)  # how it was fitted; no prediction depends on this
     numbered: bool = field(default=False, repr=False)  # it was fitted on columns that had no names
+    link: Link | None = None
+    has_offset: bool = False
 
     def _selected_columns(self, X: Any) -> Floats:
         names = self.encoding.feature_names
         if self.numbered:
             names = checks.Numbered(names)
         if matching.goes_by_name(X, names):  # only the columns behind the selected features are needed
-            return read_rows(X, self.encoding, features=self.features).X
+            return read_rows(X, replace(self.encoding, offset=None), features=self.features).X
         return matching.new_rows(X, names)[:, self.encoding.positions(self.features)]
 
     def scores(self, selected: Floats) -> Floats:
@@ -56,12 +59,15 @@ class Model:
         """Scores for a data frame, with columns matched by name, or a matrix of all features in order."""
         return self.scores(self._selected_columns(X))
 
-    def predict(self, X: Any) -> np.ndarray:
-        return predict_labels(self.decision_function(X), self.classes)
+    def predict(self, X: Any, offset: Any = None) -> np.ndarray:
+        """A data frame gives the offset itself, if that came from a column."""
+        if offset is None and self.encoding.offset is not None and matching.column_names(X):
+            offset = read_rows(X, self.encoding, features=()).offset
+        return super().predict(X, offset)
 
 
 def _settings(problem: Problem) -> dict[str, Any]:
-    """All but the rows' weights. Of a value for each feature, only those that are not the usual one."""
+    """All but those of single rows. Of a value for each feature, only those that are not the usual one."""
     about = {}
     for name, value in problem.settings().items():
         setting = SETTINGS[name]
@@ -85,9 +91,12 @@ def save_model(
     classes = problem.classes
     if classes is not None and classes.dtype.kind == "S":
         classes = classes.astype(str)
+    version = WITH_PRODUCTS if encoding and encoding.interactions else PLAIN
     document = {
         "format": FORMAT,
-        "version": WITH_PRODUCTS if encoding and encoding.interactions else PLAIN,
+        "version": OF_COUNTS if solution.link == "log" else version,
+        "link": solution.link,
+        "has_offset": solution.has_offset,
         "classes": None if classes is None else classes.tolist(),
         "features": solution.selected,
         "coef": solution.coef[..., solution.support].tolist(),
@@ -123,6 +132,8 @@ def _model(document: dict[str, Any]) -> Model:
     per_class = (len(classes),) if classes is not None and len(classes) > 2 else ()
     coef = _numbers(document, "coef", (*per_class, len(features)))
     intercept = _numbers(document, "intercept", per_class)
+    if (link := document.get("link")) not in (None, "log" if classes is None else "logit"):
+        raise ValueError(f"link cannot be {link!r}")
     return Model(
         features,
         coef,
@@ -131,6 +142,8 @@ def _model(document: dict[str, Any]) -> Model:
         encoding,
         document.get("about", {}),
         document.get("numbered") is True,
+        link,
+        document.get("has_offset") is True,
     )
 
 

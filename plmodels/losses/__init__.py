@@ -7,7 +7,10 @@ from plmodels.losses.base import Kind, Loss, Smooth
 
 __all__ = ["LOSSES", "Kind", "Loss", "Smooth", "loss_type"]
 
-LOSSES = ("hinge", "absolute", "squared", "quantile", "dwd")
+LOSSES = (
+    *("hinge", "logistic", "squared-hinge", "exponential", "dwd"),
+    *("squared", "absolute", "quantile", "huber", "poisson"),
+)
 
 
 @cache

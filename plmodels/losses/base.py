@@ -7,11 +7,14 @@ classes `y` is ±1, and is the target.
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from enum import Enum
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, ClassVar, Literal
 
 import numpy as np
 
 from plmodels.aliases import Floats
+
+# What turns a score into a probability, or into an expected count.
+Link = Literal["logit", "log"]
 
 
 class Kind(Enum):
@@ -19,7 +22,7 @@ class Kind(Enum):
 
     KINKED = "two slopes"
     SQUARED = "a square"
-    SMOOTH = "a smooth, falling function of the margin"
+    SMOOTH = "a convex function with no kink"
 
 
 @dataclass(frozen=True)
@@ -30,24 +33,34 @@ class Loss(ABC):
     labelled: ClassVar[bool] = False  # the response is a class
     degree: ClassVar[int] = 1  # the loss is in the response's units, to this power
     measure: ClassVar[str | None] = None  # the usual name of its mean
+    link: ClassVar[Link | None] = None
 
     @abstractmethod
     def values(self, y: Floats, errors: Floats) -> Floats:
         """Each row's loss."""
 
-    @abstractmethod
-    def slopes(self, y: Floats) -> tuple[Any, Any]:
-        """(the greatest, the least) slope in each score."""
+    def check(self, y: Floats) -> None:
+        """Refuse a response that the loss has no meaning for."""
+        return
 
-    @abstractmethod
-    def conjugate_terms(self, dual: Floats, share: Floats, target: Floats) -> Floats:
-        """Terms that sum to minus the mean loss's conjugate, for dual values within `share` × `slopes`."""
-
-    def errors(self, y: Floats, scores: Floats) -> Floats:
-        return scores - y
+    def targets(self, y: Floats) -> Floats:
+        return y
 
     def at(self, y: Floats, scores: Floats) -> Floats:
-        return self.values(y, self.errors(y, scores))
+        return self.values(y, (scores.T - self.targets(y)).T)
+
+    def constant(self, y: Floats, share: Floats, offset: Floats) -> float:
+        """One score that suits all rows. This one is exact for a constant response."""
+        typical = y[share.argmax()]
+        return float(typical + share @ (y - typical))
+
+    def escapes(self, y: Floats) -> Floats:
+        """The sign of the direction in which each row's loss falls for ever; 0 where it has a minimum."""
+        return np.zeros(len(y))
+
+    def drift(self, noise: float, loss: float, y: Floats) -> float:
+        """How far a mean loss moves if the scores move by this root mean square."""
+        return noise * (2 * loss**0.5 + noise) if self.degree == 2 else noise
 
     def for_classes(self, count: int) -> "Loss | None":
         """The loss with one score for each of three or more classes, if there is one."""
@@ -59,41 +72,59 @@ class Kinked(Loss):
 
     kind = Kind.KINKED
 
+    @abstractmethod
+    def slopes(self, y: Floats) -> tuple[Any, Any]:
+        """(the greater, the lesser) slope in each score."""
+
     def values(self, y: Floats, errors: Floats) -> Floats:
         up, down = self.slopes(y)
         return np.maximum(up * errors, down * errors)
 
-    def conjugate_terms(self, dual: Floats, share: Floats, target: Floats) -> Floats:
-        return -dual * target
-
-
-class Cone(NamedTuple):
-    """V(u) = min Σ s, over s with  by_margin·u + by_slack·s + constant  in a cone.
-
-    Its first entry must be at least 0, and the others lie in a second-order cone.
-    """
-
-    by_margin: list[float]
-    by_slack: list[list[float]]
-    constant: list[float]
-
 
 class Smooth(Loss):
-    """V(u) of the margin u = y·score: straight up to `bend`, then curving down towards zero."""
+    """Convex, with a continuous slope, and with 0 as its infimum. A subclass gives two methods."""
 
-    kind, labelled = Kind.SMOOTH, True
-    bend: ClassVar[float]
-    cone: ClassVar[Cone]
+    kind = Kind.SMOOTH
 
     @abstractmethod
-    def tangents(self, margin: Floats) -> tuple[Floats, Floats]:
-        """(intercept, slope) of V's tangent at each margin from `bend` on."""
+    def terms(self, y: Any, error: Any) -> tuple[Any, Any, Any]:
+        """(value, slope, curvature), for arrays and for single numbers: the engine compiles this very method.
+
+        It may use arithmetic, its own fields, and functions imported from NumPy by name. The slope must be
+        right to a few last digits, however small it is.
+        """
+
+    @abstractmethod
+    def tangent(self, y: Any, slope: Any) -> tuple[Any, Any]:
+        """(the nearest slope that the loss has, minus the conjugate there: that tangent's value at no error)
+
+        It is compiled as `terms` is.
+        """
 
     def values(self, y: Floats, errors: Floats) -> Floats:
-        margin = 1.0 + y * errors
-        intercept, slope = self.tangents(np.maximum(margin, self.bend))
-        return intercept + slope * margin
+        with np.errstate(over="ignore", invalid="ignore"):
+            return np.nan_to_num(self.terms(y, errors)[0], nan=np.inf, posinf=np.inf)
 
-    def slopes(self, y: Floats) -> tuple[Floats, Floats]:
-        steepest = self.tangents(np.array([self.bend]))[1] * y
-        return np.maximum(steepest, 0.0), np.minimum(steepest, 0.0)
+
+class Vanishing(Smooth):
+    """A function of the margin y·score = 1 + y·error that falls towards 0 and never gets there."""
+
+    labelled = True
+
+    def escapes(self, y: Floats) -> Floats:
+        return y
+
+
+@dataclass(frozen=True)
+class Multiclass(Loss):
+    """`y` is the class's column among the scores, and every target is −1."""
+
+    classes: int
+    labelled = True
+
+    def targets(self, y: Floats) -> Floats:
+        return np.full(len(y), -1.0)
+
+    def rivals(self, y: Floats) -> Floats:
+        """One row a class, which is 1 where the class is not the row's own."""
+        return 1.0 * (y != np.arange(self.classes)[:, None])

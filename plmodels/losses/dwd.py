@@ -1,21 +1,22 @@
 """1 − y f up to y f = ½, then 1 / (4 y f): distance-weighted discrimination."""
 
-import numpy as np
+from typing import Any
 
-from plmodels.aliases import Floats
-from plmodels.losses.base import Cone, Smooth
+from numpy import maximum, minimum, sqrt
+
+from plmodels.losses.base import Vanishing
 
 
-class DWD(Smooth):
-    bend = 0.5
-    # V(u) = min η + t over η ≥ 0 and 4 t (u + η) ≥ 1; the cone holds (t + u + η, t − u − η, 1).
-    cone = Cone([0, 1, -1, 0], [[1, 0], [1, 1], [-1, 1], [0, 0]], [0, 0, 0, 1])
+class DWD(Vanishing):
+    def terms(self, y: Any, error: Any) -> tuple[Any, Any, Any]:
+        margin = 1.0 + y * error
+        ratio = 0.5 / maximum(margin, 0.5)
+        slope = ratio * ratio
+        return 0.5 * ratio + maximum(0.5 - margin, 0.0), -y * slope, 4.0 * slope * ratio * (margin > 0.5)
 
-    def tangents(self, margin: Floats) -> tuple[Floats, Floats]:
-        return 0.5 / margin, -((0.5 / margin) ** 2)
-
-    def conjugate_terms(self, dual: Floats, share: Floats, target: Floats) -> Floats:
-        return np.sqrt(share * np.abs(dual))
+    def tangent(self, y: Any, slope: Any) -> tuple[Any, Any]:
+        size = minimum(maximum(-y * slope, 0.0), 1.0)
+        return -y * size, sqrt(size) - size
 
 
 LOSS = DWD

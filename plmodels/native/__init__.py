@@ -3,31 +3,22 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
-from math import comb
 from typing import Protocol
 
 import numpy as np
 
 from plmodels.control import Control
 from plmodels.losses import Kind
-from plmodels.native.relaxations import REGISTRY
 from plmodels.penalties.concave import Concave
 from plmodels.problem import Problem
 from plmodels.solution import Candidate
 
-_MOST_ATOMS = 2000  # each is priced for every feature, so more would cost more than HiGHS does
+_SMALL_RIDGE = 20_000  # cells, which Clarabel solves in hundredths of a second, with nothing to compile
 
 
 class Engine(Protocol):
     def solve(self, problem: Problem, control: Control) -> Candidate:
         """Solve the problem that the engine was made for, at this problem's λ."""
-
-
-def _atom_count(problem: Problem) -> int:
-    """How many ± pairs of corners the penalty's unit ball has."""
-    classes = problem.scores
-    rising = 1 if problem.penalty_function.norm == 1 else classes // 2
-    return comb(classes, rising) * comb(classes - rising, rising) // 2
 
 
 def _searchable(problem: Problem) -> bool:
@@ -37,30 +28,20 @@ def _searchable(problem: Problem) -> bool:
 
 
 def _missing_feature(problem: Problem) -> str | None:
-    square, entry = problem.penalty_function.square, REGISTRY.get(problem.loss_function.kind)
-    takes_ridge = entry is not None and entry.takes_ridge
     if problem.budget is not None:
         return "the budget form"
-    if not square and not _searchable(problem):
+    if not problem.penalty_function.square and not _searchable(problem):
         return f"the {problem.penalty} penalty"
     if problem.multiclass and problem.bounded:
         return "coefficient bounds with three or more classes"
-    if square:
-        what = "rules" if problem.ruled else "max_features"
-        searched = not problem.convex and not takes_ridge
-        return f"{what} with the {problem.penalty} penalty and the {problem.loss} loss" if searched else None
-    if entry is None:
-        return f"the {problem.loss} loss"
-    if problem.ridge and not takes_ridge:
-        return f"a ridge with the {problem.loss} loss"
-    if problem.multiclass and _atom_count(problem) > _MOST_ATOMS:
-        return "this many classes"
     return None
 
 
 def refusal(problem: Problem, method: str) -> str | None:
     """Why the engine cannot take the problem, or None if it can."""
     free = not (problem.bounded or problem.multiclass or problem.ruled) and problem.max_features is None
+    if method == "lqa" and problem.loss_function.kind is Kind.SMOOTH:
+        return f"The lqa method does not take the {problem.loss} loss. Try the local method."
     if method == "lqa" and not (problem.penalty_function.curved and free):
         return (
             "The lqa method is for a curved penalty such as scad, with no bounds, rules or max_features. "
@@ -95,15 +76,30 @@ def _infeasible(problem: Problem) -> bool:
     return bool((lower > upper).any()) or forced > problem.cap
 
 
+def _ridge_engine(problem: Problem) -> Engine | None:
+    """For the l2 fits that Newton's method on all features does not suit."""
+    from plmodels.native.ridge.reduction import is_wide
+
+    kind, (n, p) = problem.loss_function.kind, problem.sample.X.shape
+    small = n * min(n, p) * problem.scores**2 <= _SMALL_RIDGE and (p <= n or not problem.bounded)
+    if (kind is Kind.SQUARED and not problem.bounded) or (kind is Kind.KINKED and small):
+        from plmodels.native.ridge.engine import Ridge
+
+        return Ridge(problem)
+    if kind is not Kind.SQUARED and is_wide(problem, int(np.count_nonzero(problem.penalty_factor))):
+        from plmodels.native.ridge.wide import WideRidge
+
+        return WideRidge(problem)
+    return None
+
+
 def engine(problem: Problem, method: str) -> Engine:
     """An engine for a problem that `refusal` lets through."""
     if _infeasible(problem):
         return _Infeasible()
-    square, squared = problem.penalty_function.square, problem.loss_function.kind is Kind.SQUARED
-    if square and (not squared or (problem.convex and not problem.bounded)):
-        from plmodels.native.ridge.engine import Ridge
-
-        return Ridge(problem)
+    square = problem.penalty_function.square
+    if square and problem.convex and (special := _ridge_engine(problem)):
+        return special
     if method == "lqa":
         from plmodels.native.lqa import LocalQuadratic
 

@@ -9,13 +9,16 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
+from types import FunctionType, SimpleNamespace
 from typing import Any
 
 import numba
 import numpy as np
 import platformdirs
 from llvmlite import ir
-from numba.core import event
+from numba.core import cgutils, event
+from numba.core.codegen import JITCodeLibrary
+from numba.core.compiler import Compiler
 from numba.extending import intrinsic, register_jitable
 
 # Kernels never allocate, so they run without reference counts, which would cost more than a small pivot.
@@ -29,28 +32,53 @@ OPTIONS: Any = {
 HUGE = 1e150
 
 
+class _Part(JITCodeLibrary):
+    """A function that is only ever linked into an entry. Numba would optimise it and make machine code of it,
+    and again in each of its callers, and in each of theirs."""
+
+    def _optimize_final_module(self) -> None:
+        pass
+
+    def _finalize_final_module(self) -> None:
+        self._finalized = True
+
+    def get_pointer_to_function(self, name: str) -> int:
+        return 0
+
+    @property
+    def codegen(self) -> Any:
+        return SimpleNamespace(set_env=lambda name, environment: None)
+
+
+class _PartCompiler(Compiler):
+    def __init__(self, typing: Any, target: Any, library: Any, *rest: Any) -> None:
+        super().__init__(typing, target, _Part(target.codegen(), "part"), *rest)
+
+
+PART: Any = {**OPTIONS, "pipeline_class": _PartCompiler}
+
+
 def kernel(function: Callable[..., Any]) -> Any:
     """Compile a function that only other kernels call."""
-    return register_jitable(**OPTIONS)(function)
+    return register_jitable(**PART)(function)
 
 
 def inline(function: Callable[..., Any]) -> Any:
-    """Compile a function for which a call would cost more than its body.
-
-    A tuple is passed as all its scalars, seven for each array, so a relaxation takes hundreds of arguments.
-    """
-    return register_jitable(forceinline=True, **OPTIONS)(function)
+    """Compile a small function of an inner loop into each caller. On large ones that is slow to compile."""
+    return register_jitable(forceinline=True, **PART)(function)
 
 
 def pasted(function: Callable[..., Any]) -> Any:
-    """Paste a function into its callers: each compiled caller of a solver would compile it whole again."""
+    """Paste a function into its callers' source, as one that returns a slice must be."""
     return numba.njit(inline="always", **OPTIONS)(function)
 
 
 @cache
 def _cache_folder() -> str:
     """A writable folder named after all the engine's source: Numba itself watches one file a function."""
-    source = b"".join(file.read_bytes() for file in sorted(Path(__file__).parent.rglob("*.py")))
+    here = Path(__file__).parent
+    files = [*here.rglob("*.py"), *(here.parent / "losses").glob("*.py")]
+    source = b"".join(file.read_bytes() for file in sorted(files))
     base = Path(numba.config.CACHE_DIR or platformdirs.user_cache_dir("plmodels"))  # type: ignore[attr-defined]
     folder = base / hashlib.sha256(source).hexdigest()[:16]
     try:
@@ -75,7 +103,7 @@ class _Compiler(event.Listener):
         if not self.said and str(started.data["dispatcher"].py_func.__module__).startswith(__package__):
             self.said = True
             kept = "the result is kept" if _cache_folder() else "set NUMBA_CACHE_DIR to keep the result"
-            print(f"Compiling the native engine for this machine (under 30 s; {kept}).", file=sys.stderr)
+            print(f"Compiling the native engine for this machine (under a minute; {kept}).", file=sys.stderr)
 
     def on_end(self, ended: Any) -> None:
         self.depth -= 1
@@ -104,28 +132,33 @@ def entry(function: Callable[..., Any]) -> Any:
         return numba.njit(nogil=True, **options, **OPTIONS)(function)
 
 
+def rebound(function: Any, variant: str, **names: Any) -> Any:
+    """A copy of a function that sees other global names, and is cached apart."""
+    copy = FunctionType(function.__code__, function.__globals__ | names)
+    copy.__qualname__ = f"{function.__name__}_{variant}"
+    return copy
+
+
 @cache
-def _c_function(method: Callable[..., Any], fields: np.dtype) -> Any:
+def c_function(
+    method: Callable[..., Any], fields: np.dtype, arguments: tuple[Any, ...] = (numba.float64,)
+) -> Any:
+    """Compile method(self, ...), for a `self` that is a record. Kernels `call` it without recompiling."""
     with _caching() as options:
-        signature = numba.float64(numba.from_dtype(fields), numba.float64)
+        signature = numba.float64(numba.from_dtype(fields), *arguments)
         return numba.cfunc(signature, error_model="numpy", **options)(method)
 
 
-def address_of(method: Callable[..., Any], fields: np.dtype) -> int:
-    """Compile method(self, x), for a `self` that is a record. Kernels `call` it without recompiling."""
-    return _c_function(method, fields).address
-
-
-def _call(typing: Any, method: Any, record: Any, x: Any) -> Any:
-    """In a kernel: call(the method's address, the record's address, x)."""
+def _call(typing: Any, method: Any, record: Any, rest: Any) -> Any:
+    """In a kernel: call(the method's address, the record's address, a tuple of the other arguments)."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         pointer = context.get_value_type(numba.types.voidptr)
-        function = ir.FunctionType(ir.DoubleType(), [pointer, ir.DoubleType()]).as_pointer()
-        values = [builder.inttoptr(arguments[1], pointer), arguments[2]]
+        values = [builder.inttoptr(arguments[1], pointer), *cgutils.unpack_tuple(builder, arguments[2])]
+        function = ir.FunctionType(ir.DoubleType(), [value.type for value in values]).as_pointer()
         return builder.call(builder.inttoptr(arguments[0], function), values)
 
-    return numba.float64(numba.int64, numba.int64, numba.float64), generate
+    return numba.float64(numba.int64, numba.int64, rest), generate
 
 
 call: Any = intrinsic(_call)
@@ -159,9 +192,9 @@ def padded(length: int) -> int:
     return (length + 31) & ~31
 
 
-def aligned(length: int) -> np.ndarray:
-    """Zeros that start on a cache line."""
-    memory = np.zeros(length + 8)
+def aligned(length: int, make: Callable[[int], np.ndarray] = np.zeros) -> np.ndarray:
+    """An array that starts on a cache line."""
+    memory = make(length + 8)
     skip = -memory.ctypes.data // 8 % 8
     return memory[skip : skip + length]
 

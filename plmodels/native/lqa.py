@@ -4,13 +4,16 @@
 A coefficient that becomes tiny is dropped, and never returns.
 """
 
+from typing import Any
+
 import numpy as np
 
 from plmodels import shape
 from plmodels.aliases import Floats
 from plmodels.control import Control
 from plmodels.losses import Kind
-from plmodels.native.ridge.engine import Ridge
+from plmodels.native import engine
+from plmodels.native.units import Units
 from plmodels.problem import Problem
 from plmodels.solution import Candidate, Stop
 
@@ -34,16 +37,15 @@ def _weighted_ridge(columns: Floats, weight: Floats, target: Floats, ridge: Floa
 
 class LocalQuadratic:
     def __init__(self, problem: Problem) -> None:
-        pilot = Ridge(problem)
-        self.units = pilot.units
-        self.start = pilot.fit(problem.replace(penalty="l2", lam=problem.pilot_lambda), Control())[0][0]
-        self.slopes = problem.loss_slopes
+        self.units, pilot = Units(problem), problem.replace(penalty="l2", lam=problem.pilot_lambda)
+        first: Any = engine(pilot, "exact").solve(pilot, Control())
+        self.start = self.units.point(first.coef, first.intercept)[0] * self.units.columns.any(axis=1)
 
     def _loss_model(self, problem: Problem, scores: Floats) -> tuple[Floats, Floats]:
         """Weights and targets of the quadratic that touches the loss at these scores."""
         if problem.loss_function.kind is Kind.SQUARED:
             return problem.sample.share, self.units.target
-        up, down = self.slopes
+        up, down = problem.loss_slopes
         distance = np.maximum(np.abs(scores - self.units.target), _SMALLEST_RESIDUAL)
         return (up - down) / (4.0 * distance), self.units.target - distance * (up + down) / (up - down)
 

@@ -13,7 +13,8 @@ from plmodels import shape
 from plmodels.aliases import Floats
 from plmodels.native import curves
 from plmodels.native.curves import BEND, EXCLUDED, FLAT, HEIGHT, TAIL, Curve
-from plmodels.native.jit import HUGE, address_of, call, inline, kernel
+from plmodels.native.jit import HUGE, c_function, call, inline, kernel
+from plmodels.native.reference import by_reference
 from plmodels.native.units import Units
 from plmodels.penalties.concave import Concave
 from plmodels.problem import Problem
@@ -26,6 +27,7 @@ _KNEE_STEPS = 6  # each at least halves the error in its logarithm
 _SAMPLES = 16  # of a compiled penalty between a chord's ends: they find all but 1/16 of its bulge
 
 
+@by_reference
 class Penalty(NamedTuple):
     curves: Floats  # (5, features): the fields of `Curve`
     least: Floats  # the smallest magnitude that each feature's bounds allow
@@ -48,7 +50,7 @@ class PenaltyTable:
         if isinstance(function, Concave):
             self._parameters = np.zeros(1, [(each.name, float) for each in dataclasses.fields(function)])
             methods = (type(function).value, type(function).slope)
-            addresses = [address_of(method, self._parameters.dtype) for method in methods]
+            addresses = [c_function(method, self._parameters.dtype).address for method in methods]
             addresses.append(self._parameters.ctypes.data)
         value, slope, parameters = addresses
         self.penalty = Penalty(
@@ -95,7 +97,7 @@ def compiled(penalty: Penalty) -> bool:
 def cost(penalty: Penalty, j: int, m: float) -> float:
     """Feature j's true penalty at the magnitude m."""
     if compiled(penalty):
-        return penalty.weight[j] * call(penalty.value, penalty.parameters, penalty.unit[j] * m)
+        return penalty.weight[j] * call(penalty.value, penalty.parameters, (penalty.unit[j] * m,))
     return curves.value(curves.load(penalty.curves, j), m)
 
 
@@ -105,7 +107,7 @@ def _below_compiled(penalty: Penalty, j: int, low: float, high: float, curvature
     if high >= HUGE:
         return curves.line(start - tail * low, tail)
     if width <= curves.NARROWEST * high:
-        slope = call(penalty.slope, penalty.parameters, penalty.unit[j] * low)
+        slope = call(penalty.slope, penalty.parameters, (penalty.unit[j] * low,))
         slope = min(penalty.weight[j] * penalty.unit[j] * slope, HUGE)
         return curves.line(start - slope * low, slope)
     chord, lift = (cost(penalty, j, high) - start) / width, curvature * width
@@ -124,3 +126,13 @@ def below(penalty: Penalty, j: int, low: float, high: float, curvature: float) -
     if compiled(penalty) and curve.height > 0.0 and high != EXCLUDED and (low > 0.0 or high < HUGE):
         return _below_compiled(penalty, j, low, high, curvature)
     return curves.below(curve, low, high, curvature)
+
+
+@inline
+def below_within(penalty: Penalty, j: int, low: float, high: float, reach: float, curvature: float) -> Curve:
+    """The same, for a feature that no better solution has above `reach`."""
+    # A limit gives a stronger envelope if it comes before the point where the envelope is exact, or if the
+    # penalty is still rising where an unbounded interval would have to take it for flat.
+    near = reach * reach * curvature < penalty.curves[HEIGHT, j]
+    limited = high >= HUGE and low < reach and (near or (compiled(penalty) and low > 0.0))
+    return below(penalty, j, low, reach if limited else high, curvature)

@@ -4,6 +4,7 @@ import numpy as np
 
 from plmodels import shape
 from plmodels.aliases import Floats
+from plmodels.losses import Kind
 from plmodels.problem import Problem
 
 _GLANCE = 16  # rows that show whether a column's usual cells are far closer than its spread suggests
@@ -34,30 +35,38 @@ class Units:
         n, p = sample.X.shape
         mean, deviation = problem.unit_scaling
         self._centre, spread = mean, deviation
-        self._offset = sample.mean_response if sample.classes is None and problem.intercept else 0.0
-        self._size, self.yardstick = problem.response_scale, problem.loss_scale
-        if problem.loss_function.degree == 1:  # where outliers really do decide the fit
+        self._offset = problem.constant_score if sample.classes is None else 0.0
+        self.error_unit, self.yardstick, loss = (
+            problem.response_scale,
+            problem.loss_scale,
+            problem.loss_function,
+        )
+        if loss.kind is not Kind.SQUARED:  # where outliers really do decide the fit
             self._centre, spread = _robust(sample.X, mean, deviation, problem.intercept)
-            if sample.classes is None:
+            if problem.in_response_units:
                 usual = _robust(
-                    sample.y[:, None], np.array([self._offset]), np.array([self._size]), problem.intercept
+                    sample.y[:, None],
+                    np.array([self._offset]),
+                    np.array([self.error_unit]),
+                    problem.intercept,
                 )
-                self._offset, self._size = (float(part[0]) for part in usual)
-                self.yardstick = self._size
+                self._offset, self.error_unit = (float(part[0]) for part in usual)
+                smooth = loss.kind is Kind.SMOOTH
+                self.yardstick = float(loss.values(*usual)[0]) if smooth else self.error_unit
 
         # One row a feature. The last is the intercept's, and is zero without one.
         self.columns = np.empty((p + 1, n))
         np.subtract(sample.X.T, self._centre[:, None], out=self.columns[:p])
         self.columns[:p] *= (1.0 / spread)[:, None]
         self.columns[p] = problem.intercept
-        self.target = (sample.y - self._offset) / self._size
+        self.target = (problem.targets - self._offset) / self.error_unit
 
         # At least each column's root mean square; and that, before centring, with the response's last.
         self.column_size = np.append(np.hypot(deviation, mean - self._centre) / spread, 1.0)
         self.grain = self.column_size + np.append(np.abs(self._centre) / spread, 0.0)
-        self.response_grain = abs(self._offset) / self._size + float(sample.share @ np.abs(self.target))
+        self.response_grain = abs(self._offset) / self.error_unit + float(sample.share @ np.abs(self.target))
 
-        self._per_unit = self._size / spread
+        self._per_unit = self.error_unit / spread
         self.unit = self._per_unit * sample.scale
         self._limits = problem.box / sample.scale if problem.bounded else None
         self._left = np.zeros(p + 1)  # what `centre_again` took off each column, and off the response
@@ -87,14 +96,20 @@ class Units:
         constant = (
             v[..., -1] + self._left[-1] - v[..., :-1] @ self._left[:-1] if self._recentred else v[..., -1]
         )
-        intercept = self._offset - coef.dot(self._centre) + constant * self._size
+        intercept = self._offset - coef.dot(self._centre) + constant * self.error_unit
         # Over classes the intercepts sum to zero, which large offsets would blur.
         return coef, intercept - intercept.mean() if v.ndim == 2 else float(intercept) + 0.0
+
+    def point(self, coef: Floats, intercept: float | Floats) -> Floats:
+        """The v that `coefficients` would turn into these."""
+        coef = np.atleast_2d(coef)
+        constant = (intercept - self._offset + coef @ self._centre) / self.error_unit
+        return np.column_stack((coef / self._per_unit, constant))
 
     def residuals(self, problem: Problem, v: Floats) -> Floats:
         """The target less the scores of v, which has no intercept, right to the last digit of each."""
         coef = v * self._per_unit
-        errors = problem.exact_errors(coef, self._offset - coef @ self._centre) / self._size
+        errors = problem.exact_errors(coef, self._offset - coef @ self._centre) / self.error_unit
         for _ in range(2 * problem.intercept):
             errors -= problem.sample.share @ errors
         return -errors

@@ -7,7 +7,7 @@ from plmodels.penalties.base import Penalty
 
 __all__ = ["PENALTIES", "Penalty", "penalty_type"]
 
-PENALTIES = ("l0l1", "l0", "l1", "l2", "scad", "mcp", "lq", "supnorm", "piecewise")
+PENALTIES = ("l0l1", "l0", "l1", "l2", "scad", "mcp", "lq", "supnorm", "group-l2", "piecewise")
 
 
 @cache

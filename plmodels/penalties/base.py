@@ -76,6 +76,11 @@ class Penalty(ABC):
         return 0.0
 
     @property
+    def euclidean(self) -> bool:
+        """Whether it acts on a norm that no finite set of planes describes."""
+        return self.norm == 2 and not self.square
+
+    @property
     def l1_share(self) -> float | None:
         """γ, if this is a case of Liu and Wu's penalty, which has formulations of its own."""
         return None

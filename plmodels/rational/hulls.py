@@ -1,11 +1,10 @@
-"""Convex piecewise-linear functions that lie under a penalty or a curved loss."""
+"""Convex piecewise-linear functions that lie under a penalty."""
 
 from typing import NamedTuple
 
 import numpy as np
 
 from plmodels.aliases import Floats
-from plmodels.losses import Smooth
 from plmodels.problem import Problem
 
 _NEGLIGIBLE = 1e-200  # a knot this small only marks "not zero", and would cost hundreds of digits
@@ -54,12 +53,6 @@ def under_penalty(problem: Problem, low: float, high: float) -> Hull:
 def under_square(touch: Floats) -> Hull:
     """The tangents of m² at rising points from 0."""
     return Hull(0.0, (touch[1:] + touch[:-1]) / 2, 2 * np.diff(touch))
-
-
-def under_loss(loss: Smooth, touch: Floats) -> Hull:
-    """Zero and the tangents at rising margins from the loss's bend, as a function of minus the margin."""
-    steps, rises = (np.diff(part, append=0.0) for part in loss.tangents(touch))
-    return Hull(0.0, steps / rises, rises)
 
 
 def with_touches(touch: Floats, points: Floats, tolerance: float) -> Floats:

@@ -1,8 +1,8 @@
 """A node's convex relaxation on some of the features, as the active-set method takes it.
 
-The variables are the coefficients in the user's units, then the intercept, then one *cost* for each penalty
-that is not a plain sum of kinks: a sup-norm, or a part of a budget. With several classes the last class's
-coefficient is minus the sum of the others.
+The variables are the coefficients in the user's units, then the intercept, then each row's *shift* under
+softmax, then one *cost* for each penalty that is not a plain sum of kinks: a norm over the classes, or a part
+of a budget. With several classes the last class's coefficient is minus the sum of the others.
 """
 
 from collections.abc import Generator
@@ -11,6 +11,7 @@ import numpy as np
 from flint import fmpq, fmpq_mat
 
 from plmodels.aliases import Floats
+from plmodels.losses import Kind
 from plmodels.problem import Problem
 from plmodels.rational import dependence, numbers
 from plmodels.rational.active_set import Quadratic, Terms
@@ -51,7 +52,8 @@ class Program:
         self.classes = np.vstack((np.eye(free), -np.ones((int(problem.multiclass), free))))
         ones = np.ones((len(problem.sample.y), int(problem.intercept)))
         self.design = np.hstack((problem.sample.X[:, features], ones))
-        self.width = self.design.shape[1] * free  # before the costs
+        self._shifts = len(ones) * (problem.multiclass and problem.loss_function.kind is Kind.SMOOTH)
+        self.width = self.design.shape[1] * free + self._shifts  # before the costs
         self._blocks: list[tuple[int, Terms]] = []  # (the cost that each row subtracts or −1, the rows)
         self._costs = 0
         self._floor = 0.0
@@ -74,7 +76,8 @@ class Program:
         """One term for each case, which numbers a (class, observation) as `Problem.loss_slopes` does."""
         scored, rows = np.divmod(cases, len(self.design))
         table = self.design[rows, :, None] * self.classes[scored, None, :]
-        self._add(table.reshape(len(cases), self.width), kink, down, up)
+        shifts = -1.0 * (rows[:, None] == np.arange(self._shifts))
+        self._add(np.hstack((table.reshape(len(cases), self.width - self._shifts), shifts)), kink, down, up)
         self.cases = cases
 
     def add_squared_loss(self, products: np.ndarray) -> None:
@@ -90,10 +93,14 @@ class Program:
         if lower > -np.inf:
             self._add(self._coefficients(place), np.array(lower), np.array(-np.inf), np.array(0.0))
 
-    def add_charge(self, place: int, hull: Hull) -> None:
-        """Charge the hull on each class's coefficient or, under a sup-norm, on the largest."""
-        rows, zero = self._coefficients(place), np.array(0.0)
-        joint = self.problem.multiclass and self.problem.penalty_function.norm == np.inf
+    def add_charge(self, place: int, hull: Hull, directions: Floats) -> None:
+        """Charge the hull on each direction over the classes or, under a joint norm, on the largest."""
+        rows, zero, penalty = (
+            directions @ self._coefficients(place),
+            np.array(0.0),
+            self.problem.penalty_function,
+        )
+        joint = self.problem.multiclass and (penalty.norm == np.inf or penalty.euclidean)
         self._floor += hull.floor
         if not joint and self.problem.budget is None:
             for knot, rise in zip(hull.knots, hull.rises, strict=True):
@@ -139,6 +146,8 @@ class Program:
         """The variables for one row of coefficients a class, with each cost as low as it can safely be."""
         both = np.column_stack((coef[:, self.features], intercept))[:, : self.design.shape[1]]
         z, costs = both[: self.classes.shape[1]].T.ravel(), np.zeros(self._costs)
+        if self._shifts:
+            z = np.append(z, np.logaddexp.reduce(self.design @ both.T, axis=1))
         for cost, block in self._blocks:
             if cost >= 0:
                 needed = block.rows @ z - block.kink + 1e-14 * (np.abs(block.rows) @ np.abs(z))
@@ -147,4 +156,5 @@ class Program:
 
     def by_column(self, point: fmpq_mat) -> fmpq_mat:
         """One row for each column of the design, and one column for each class but a dependent last."""
-        return fmpq_mat(self.design.shape[1], self.classes.shape[1], point.entries()[: self.width])
+        entries = point.entries()[: self.width - self._shifts]
+        return fmpq_mat(self.design.shape[1], self.classes.shape[1], entries)

@@ -14,12 +14,13 @@ from flint import fmpq_mat
 from plmodels import shape
 from plmodels.accuracy import UNIT_ROUNDOFF
 from plmodels.aliases import Floats
-from plmodels.losses import Kind, Smooth
+from plmodels.losses import Kind
 from plmodels.problem import Problem
 from plmodels.rational import active_set, dependence, hulls, numbers
 from plmodels.rational.hulls import Hull
 from plmodels.rational.programs import Gram, Program
 from plmodels.solution import Fit, fit_of, holding
+from plmodels.tangents import Tangents
 
 # Past these sizes a single step takes seconds, or gigabytes.
 MOST_VARIABLES, MOST_CELLS = 400, 5_000_000
@@ -28,6 +29,8 @@ BUDGET_SLACK = 2e-8
 _MOST_REFINEMENTS = 60  # each at least halves the distance to the optimum, or doubles a growing margin
 _FEW_OUTSIDE = 60  # features: their exact inner products, made once, spare a pass over the rows at every node
 _SECONDS_A_PROGRAM = 3e-3  # nominal, to state it
+_FIRST_SHARE = 1e-2  # of a shortfall: what the next tangents leave of it
+_NO_LOSS = 1e-18  # of a constant fit's
 _BATCH = 8  # features that enter at a time, at least
 
 
@@ -60,9 +63,16 @@ class Relaxation:
         self.coef = np.atleast_2d(start.coef) * (self.high > 0)
         self.intercept = np.atleast_1d(start.intercept) * problem.intercept
         self.features: list[int] = (self.coef.any(axis=0) | (self.low > 0)).nonzero()[0].tolist()
-        # Where tangents touch the curved functions: each row's smooth loss, and each square inside a budget.
-        loss = self._loss = problem.loss_function
-        self._margins = [np.array([loss.bend])] * len(problem.sample.y) if isinstance(loss, Smooth) else []
+        # Where tangents touch the curved functions: a smooth loss, a Euclidean norm, a square in a budget.
+        self._loss = problem.loss_function
+        self._tangents = Tangents(problem) if self._loss.kind is Kind.SMOOTH else None
+        if self._tangents and start.objective < np.inf:
+            self._tangents.bracket(
+                problem.exact_errors(start.coef, start.intercept), tolerance * start.objective
+            )
+        elif self._tangents:
+            self._tangents.spread()
+        self._directions: dict[int, Floats] = defaultdict(lambda: np.eye(problem.scores))
         self._squares: dict[int, Floats] = defaultdict(lambda: np.zeros(1))
 
     def hull(self, j: int) -> Hull:
@@ -74,19 +84,17 @@ class Relaxation:
         )
 
     def _add_loss(self) -> Generator[float, None, None]:
-        problem, sample = self.problem, self.problem.sample
+        problem = self.problem
         if self._loss.kind is Kind.SQUARED:
             self.program.add_squared_loss((yield from self._gram.of(self.features)))
-        elif isinstance(self._loss, Smooth):
-            under = [hulls.under_loss(self._loss, touch) for touch in self._margins]
-            cases = np.repeat(np.arange(len(under)), [len(hull.knots) for hull in under])
-            kink = -sample.y[cases] * np.concatenate([hull.knots for hull in under])
-            slope = -(sample.y * sample.share)[cases] * np.concatenate([hull.rises for hull in under])
+        elif self._tangents:
+            cases, kink, slope = self._tangents.kinks()
+            slope = slope * self._tangents.share[cases]
             self.program.add_kinked_loss(cases, kink, np.minimum(slope, 0.0), np.maximum(slope, 0.0))
         else:
             up, down = problem.loss_slopes
             cases = (up > down).nonzero()[0]
-            target = np.full(len(up), -1.0) if problem.multiclass else sample.y
+            target = np.tile(problem.targets, problem.scores)
             self.program.add_kinked_loss(cases, target[cases], down[cases], up[cases])
 
     def _minimize(self) -> Generator[float, None, bool]:
@@ -98,7 +106,7 @@ class Relaxation:
         for place, j in enumerate(self.features):
             program.add_square(place, squares[j])
             program.add_limits(place, self.lower[j], self.upper[j])
-            program.add_charge(place, self.hull(j))
+            program.add_charge(place, self.hull(j), self._directions[j])
         terms = program.terms()
         feasible = program.point(
             np.tile(np.clip(0.0, self.lower, self.upper), (classes, 1)), np.zeros(classes)
@@ -163,6 +171,8 @@ class Relaxation:
             )
         elif problem.penalty_function.norm == np.inf:
             pull = np.abs(gradient - np.median(gradient, axis=0)).sum(axis=0)
+        elif problem.penalty_function.euclidean:
+            pull = np.linalg.norm(gradient - gradient.mean(axis=0), axis=0)
         else:
             pull = np.ptp(gradient, axis=0) / 2
         slope = (self.weight * self._scale * problem.penalty_function.slope_below(self.high))[outside]
@@ -170,19 +180,33 @@ class Relaxation:
         order = np.argsort(-excess / problem.unit_scaling[1][outside], kind="stable")
         return outside[order[excess[order] > 0][: max(_BATCH, len(self.features) // 2)]].tolist()
 
-    def _refine_margins(self, loss: Smooth) -> bool:
-        sample, allowed = self.problem.sample, self._tolerance * self.minimum.bound
-        margins = sample.y * numbers.product(self.program.design, self.exact)[:, 0]
-        charged = [
-            hulls.under_loss(loss, touch)(-margin)
-            for touch, margin in zip(self._margins, margins, strict=True)
-        ]
-        short = self.problem.row_losses(sample.y * (margins - 1)) - charged
-        if sample.share @ short <= allowed:
+    def _refine_loss(self, tangents: Tangents) -> bool:
+        problem, design = self.problem, self.program.design
+        if problem.multiclass:
+            errors = numbers.product(design, self.exact) @ self.program.classes.T
+        else:
+            point = fmpq_mat(design.shape[1] + 1, 1, [*self.exact.entries(), -1])
+            errors = numbers.product(np.column_stack((design, problem.targets)), point)[:, 0]
+        size = max(self.minimum.bound, _NO_LOSS * problem.loss_scale)
+        # Fine tangents are wasted on a point that is still far from the optimum.
+        short = min(tangents.shortfall(errors), problem.loss_scale)
+        if short <= self._tolerance * size:
             return False
-        for i in (short > allowed).nonzero()[0].tolist():
-            self._margins[i] = hulls.with_touches(self._margins[i], margins[i : i + 1], self._tolerance)
-        return True
+        tangents.spread()
+        return tangents.refine(errors, max(0.5 * self._tolerance * size, _FIRST_SHARE * short))
+
+    def _refine_directions(self) -> bool:
+        allowed, before = min(self._tolerance, BUDGET_SLACK), sum(map(len, self._directions.values()))
+        for j in (self.weight * self.coef.any(axis=0)).nonzero()[0].tolist():
+            unit = self.coef[:, j] / np.linalg.norm(self.coef[:, j])
+            if (short := 1 - np.abs(self._directions[j] @ unit).max()) > allowed:
+                near = unit + np.sqrt(short) / 2 * np.vstack(
+                    (0 * unit, np.eye(len(unit)), -np.eye(len(unit)))
+                )
+                self._directions[j] = np.vstack(
+                    (self._directions[j], near / np.linalg.norm(near, axis=1)[:, None])
+                )
+        return sum(map(len, self._directions.values())) > before
 
     def _refine_squares(self, budget: float) -> bool:
         w = np.abs(self.coef * self._scale)
@@ -196,16 +220,18 @@ class Relaxation:
     def _refine(self) -> bool:
         """Add tangents where the point undercuts a curved function. False if it hardly does."""
         budget = self.problem.budget if self.problem.penalty_function.square else None
-        margins = isinstance(self._loss, Smooth) and self._refine_margins(self._loss)
-        return (budget is not None and self._refine_squares(budget)) or margins
+        loss = self._tangents is not None and self._refine_loss(self._tangents)
+        norms = self.problem.penalty_function.euclidean and self._refine_directions()
+        return (budget is not None and self._refine_squares(budget)) or loss or norms
 
     def solve(self) -> Generator[float, None, Literal["solved", "infeasible", "too large"]]:
         if (self.low > self.high).any() or (self.lower > self.upper).any() or self._spare < 0:
             return "infeasible"
         kinked, refinements = self._loss.kind is not Kind.SQUARED, 0
         while True:
-            width = (len(self.features) + 1) * len(self.coef)
-            cases = sum(map(len, self._margins)) or len(self.coef) * len(self.problem.sample.y)
+            classes, rows = len(self.coef), len(self.problem.sample.y)
+            width = (len(self.features) + 1) * classes + rows * bool(classes > 1 and self._tangents)
+            cases = len(self._tangents.case) if self._tangents else classes * rows
             if width > MOST_VARIABLES or kinked * cases * width > MOST_CELLS:
                 return "too large"
             if not (yield from self._minimize()):

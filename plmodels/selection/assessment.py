@@ -57,7 +57,7 @@ def assess(
     )
 
 
-def on_rows(tuning: Tuning, X: Any, y: Any) -> Assessment:
+def on_rows(tuning: Tuning, X: Any, y: Any, weight: Any = None, offset: Any = None) -> Assessment:
     """The error of one tuned model on rows of the user's that tuning never saw."""
-    errors, size = tuning.test(X, y), len(tuning.solution.selected)
+    errors, size = tuning.test(X, y, weight, offset), len(tuning.solution.selected)
     return Assessment(errors.mean, errors.standard_error, measure_name(tuning.problem), len(y), 1, size)

@@ -65,9 +65,11 @@ def merge_rows(problem: Problem) -> Problem:
     nor on whether a row was repeated or weighted.
     """
     sample = problem.sample
-    table = np.ascontiguousarray(np.column_stack((sample.y, sample.X))) + 0.0
+    table = np.ascontiguousarray(np.column_stack((sample.y, sample.X, sample.offset))) + 0.0
     rows_as_bytes = table.view(np.dtype((np.void, table.strides[0]))).ravel()
     _, first, group = np.unique(rows_as_bytes, return_index=True, return_inverse=True)
     kept = sample.rows[first]
     weight = np.bincount(group, problem.weight[sample.rows])
-    return problem.replace(X=problem.X[kept], y=problem.y[kept], weight=weight, obs_names=())
+    return problem.replace(
+        X=problem.X[kept], y=problem.y[kept], weight=weight, offset=problem.offset[kept], obs_names=()
+    )

@@ -81,6 +81,14 @@ def _correlation(sample: Sample) -> Floats:
     return _ratio(np.abs(covariance) * (scale > 0), scale)
 
 
+def _as_rates(sample: Sample) -> Sample:
+    """Counts over their exposures, which also weigh the rows."""
+    if not sample.offset.any():
+        return sample
+    exposure = np.exp(sample.offset)
+    return sample._replace(y=sample.y / exposure, share=sample.share * exposure / (sample.share @ exposure))
+
+
 def _from_both_ends(scores: Floats) -> NDArray[np.intp]:
     """The best positive score, the best negative one, the second of each, and so on; zeros come last."""
     by_size = np.argsort(-np.abs(scores), kind="stable")
@@ -95,9 +103,10 @@ def rank(problem: Problem, criterion: str = "auto") -> Ranking:
     if criterion == "auto":
         criterion = "correlation" if problem.classes is None else "bw" if problem.multiclass else "t-test"
     if criterion == "correlation":
-        scores = _correlation(problem.sample)
+        scores = _correlation(_as_rates(problem.sample))
     else:
-        sample = Problem(problem.X, problem.y, "hinge", weight=problem.weight).sample  # numbers as labels too
+        weight = problem.acting_weight
+        sample = Problem(problem.X, problem.y, "hinge", weight=weight).sample  # numbers as labels too
         scores = _bw_ratio(sample) if criterion == "bw" else _two_class_scores(sample, criterion)
     order = _from_both_ends(scores) if criterion == "golub" else np.argsort(-scores, kind="stable")
     return Ranking(criterion, scores, order, [problem.feature_names[j] for j in order])

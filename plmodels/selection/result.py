@@ -82,12 +82,19 @@ class Tuning:
     def proved_fits(self) -> int:
         return sum(trial.proved for trial in self.trials)
 
-    def predict(self, X: Any) -> np.ndarray:
-        return self.solution.predict(matching.new_rows(X, self.problem.feature_names)[:, self.columns])
+    def predict(self, X: Any, offset: Any = None) -> np.ndarray:
+        matching.row_labels(X=X, offset=offset)
+        return self.solution.predict(self._kept(X), offset)
 
-    def test(self, X: Any, y: Any, weight: Any = None) -> Errors:
+    def predict_proba(self, X: Any) -> Floats:
+        return self.solution.predict_proba(self._kept(X))
+
+    def _kept(self, X: Any) -> Floats:
+        return matching.new_rows(X, self.problem.feature_names)[:, self.columns]
+
+    def test(self, X: Any, y: Any, weight: Any = None, offset: Any = None) -> Errors:
         """The chosen model's error on rows that tuning has not seen."""
-        held_out = HeldOut.checked(self.problem, X, y, weight)
+        held_out = HeldOut.checked(self.problem, X, y, weight, offset)
         return errors_on(self.solution, held_out._replace(X=held_out.X[:, self.columns]))
 
     def frequent(self) -> dict[str, float]:

@@ -12,10 +12,27 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
-from plmodels import InputError, Problem, SparseRegressor, SparseRegressorCV, SparseSVC, SparseSVCCV, solve
+from plmodels import (
+    InputError,
+    Problem,
+    SparseLogistic,
+    SparseLogisticCV,
+    SparseRegressor,
+    SparseRegressorCV,
+    SparseSVC,
+    SparseSVCCV,
+    solve,
+)
 from plmodels.studies import four_class, linear, overlapping
 
-ESTIMATORS = [SparseRegressor(), SparseSVC(), SparseRegressorCV(), SparseSVCCV()]
+ESTIMATORS = [
+    SparseRegressor(),
+    SparseSVC(),
+    SparseRegressorCV(),
+    SparseSVCCV(),
+    SparseLogistic(),
+    SparseLogisticCV(),
+]
 
 
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
@@ -111,5 +128,5 @@ def test_an_unproved_model_warns():
 
 
 def test_a_loss_of_the_other_kind_is_refused():
-    with pytest.raises(InputError, match="absolute, squared, quantile"):
+    with pytest.raises(InputError, match="squared, absolute, quantile"):
         SparseRegressor(loss="hinge").fit(*overlapping(20, 0))

@@ -94,6 +94,7 @@ def test_a_full_arena_costs_only_warm_starts(case, cells, monkeypatch):
 def small_cache(columns, room):
     cache = gram.new_gram(columns)
     places = np.full(len(columns), gram.NOT_CACHED)
+    cache = cache._replace(packed=np.zeros((len(cache.batch), columns.shape[1])))
     return cache._replace(
         complete=False, rows=np.empty((room, len(columns))), row_of=places, filled=np.array([0])
     )

@@ -50,7 +50,7 @@ def test_a_data_frame_needs_only_the_selected_columns_in_any_order(tmp_path):
     ("changes", "message"),
     [
         ({"format": "other"}, "not a saved model"),
-        ({"version": 3}, "Upgrade"),
+        ({"version": 4}, "Upgrade"),
         ({"coef": [1.0]}, "coef must hold"),
         ({"coef": ["1", "2"]}, "coef must hold"),
         ({"intercept": float("nan")}, "intercept must hold"),

@@ -48,7 +48,7 @@ _SETS: dict[Form, tuple[Any, Any]] = {  # (index, within)
     Form.SETS: ((None,), ("FEATURES",)),
 }
 # A user's model may declare these for itself, and the data of that name is then the model's.
-YIELDING = frozenset(SETTINGS[name].spelling for name in RULES)
+YIELDING = frozenset(SETTINGS[name].spelling for name in (*RULES, "offset", "class_weight", "huber_delta"))
 KEPT = PARAMETERS.keys() - YIELDING
 
 
@@ -66,6 +66,9 @@ STOCK = (
     Declaration("y", "param", ("OBS",), symbolic=True, required=True),
     *map(_declaration, PARAMETERS.values()),
 )
+OFFSET = Declaration(
+    "offset", "param", ("OBS",), required=True
+)  # of rows that a model with one is applied to
 ALWAYS_STOCK = tuple(each for each in STOCK if each.name not in YIELDING)
 
 

@@ -53,6 +53,7 @@ class Encoding:
     unpowered: tuple[str, ...] = ()  # numeric columns of at most two values, whose powers would add nothing
     target: str | None = None
     interactions: bool = False
+    offset: str | None = None  # the column that holds it
 
     @classmethod
     def plain(cls, names: Iterable[str], target: str | None = None) -> Self:
@@ -190,6 +191,7 @@ class Encoding:
             "unpowered": list(self.unpowered),
             "target": self.target,
             "interactions": self.interactions,
+            "offset": self.offset,
         }
 
     @classmethod
@@ -197,15 +199,17 @@ class Encoding:
         try:
             columns, unpowered = _texts(stored["columns"]), _texts(stored["unpowered"])
             levels = {column: _texts(values) for column, values in stored["levels"].items()}
-            degree, target = stored["degree"], stored["target"]
+            degree, target, offset = stored["degree"], stored["target"], stored.get("offset")
             sound = (
-                type(degree) is int and 1 <= degree <= limits.MAX_DEGREE and isinstance(target, str | None)
+                type(degree) is int
+                and 1 <= degree <= limits.MAX_DEGREE
+                and all(isinstance(name, str | None) for name in (target, offset))
             )
             if not sound or not {*levels, *unpowered} <= set(columns):
                 raise TypeError("its degree, target or columns are out of place")
         except (TypeError, KeyError, AttributeError) as error:
             raise InputError(f"The saved encoding is damaged: {error}.") from None
-        encoding = cls(columns, levels, degree, unpowered, target, stored.get("interactions") is True)
+        encoding = cls(columns, levels, degree, unpowered, target, stored.get("interactions") is True, offset)
         limits.check_size("The saved encoding", 1, encoding.width)
         return encoding
 

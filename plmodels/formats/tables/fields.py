@@ -1,5 +1,6 @@
 """A table as the fields of a `Problem`."""
 
+import dataclasses
 from collections.abc import Sequence
 from typing import Any
 
@@ -49,15 +50,17 @@ def table_fields(
     drop_missing: bool,
     target: str | None,
     weight_column: str | None,
+    offset_column: str | None,
     ignore: Names,
     keep: Names,
     categorical: Names,
 ) -> tuple[Fields, Encoding, list[str]]:
     ignored, kept, literal = (set(map(table.column, listed(names))) for names in (ignore, keep, categorical))
-    weights = [] if weight_column is None else [table.column(weight_column)]
+    named = {"weight": weight_column, "offset": offset_column}
+    by_row = {field: table.column(name) for field, name in named.items() if name is not None}
     suspects = set(columns.identifiers(table)) - kept - literal
-    response = _response_column(table, target, {*ignored, *weights}, suspects)
-    taken = {response, *weights, *ignored}
+    response = _response_column(table, target, {*ignored, *by_row.values()}, suspects)
+    taken = {response, *by_row.values(), *ignored}
     identifiers = sorted(suspects - taken)
     empty = sorted(
         set(np.flatnonzero(np.isnan(table.numbers).all(axis=0)).tolist()) - table.words.keys() - taken
@@ -72,22 +75,26 @@ def table_fields(
     notes += _left_out_note(table, empty, "it is empty.")
     notes += columns.check_counters(table, sorted(set(inputs) - kept - literal))
     categories = [column for column in inputs if column in table.words or column in literal]
-    for column in table.words.keys() & weights:
+    for column in table.words.keys() & by_row.values():
         raise columns.not_a_number(table, column)
     for column in sorted(table.words.keys() & {response, *categories} - literal):
         columns.check_labels(table, column)
         if column not in (response, *kept):
             columns.check_level_count(table, column)
 
-    complete = columns.complete_rows(table, sorted([*inputs, response, *weights]), drop_missing, literal)
+    complete = columns.complete_rows(
+        table, sorted([*inputs, response, *by_row.values()]), drop_missing, literal
+    )
     names = columns.row_names(table, identifiers)[complete]
     table = table if complete.all() else table.rows(complete)
     encoding = Encoding.learn(table, inputs, categories, degree, table.names[response], interactions)
+    if "offset" in by_row:
+        encoding = dataclasses.replace(encoding, offset=table.names[by_row["offset"]])
     fields = {
         "X": encoding.apply(table, encoding.features),
         "y": columns.response(table, response),
         "feature_names": encoding.feature_names,
         "obs_names": names,
-        "weight": table.numbers[:, weights[0]] if weights else None,
+        **{field: table.numbers[:, column] for field, column in by_row.items()},
     }
     return fields, encoding, notes + dropped_note(complete)

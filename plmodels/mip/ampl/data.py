@@ -90,6 +90,8 @@ def offered(problem: Problem, reach: Floats) -> dict[str, Offer]:
             dict(zip(rows, responses(problem), strict=True)),
         ),
     }
+    if sample.offset.any():
+        vectors["offset"] = "OBS", sample.offset
     if problem.multiclass:
         offers["CLASSES"] = Offer("set CLASSES", class_names(problem))
     for name, (index, values) in vectors.items():

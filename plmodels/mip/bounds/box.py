@@ -33,10 +33,10 @@ class Box(NamedTuple):
 
 def response_unit(problem: Problem) -> float:
     """The spread of the scores that a fit has to produce."""
-    if problem.classes is not None:
+    if not problem.in_response_units:
         return 1.0
     sample = problem.sample
-    deviation = sample.y - (sample.mean_response if problem.intercept else 0.0)
+    deviation = sample.y - problem.constant_score
     return float(np.sqrt(sample.share @ deviation**2)) or 1.0
 
 

@@ -102,8 +102,8 @@ class Incumbent:
         if problem.multiclass:
             self.offer(Point(np.zeros((problem.scores, p)), np.zeros(problem.scores)))
             return
-        constants = [sample.mean_response]
-        if problem.loss_function.kind is not Kind.SQUARED:  # the quantile at which the two slopes balance
+        constants = [problem.constant_score]
+        if problem.loss_function.kind is Kind.KINKED:  # the quantile at which the two slopes balance
             up, down = problem.loss_slopes
             level = min(-down.sum() / (up - down).sum(), 1.0)
             constants.append(np.quantile(sample.y, level, weights=up - down, method="inverted_cdf"))

@@ -19,6 +19,7 @@ from plmodels.mip.language.mesh import Mesh
 from plmodels.mip.language.recipe import CONVEX_PIECES, Recipe
 from plmodels.mip.language.render import Rendering
 from plmodels.problem import Problem
+from plmodels.tangents import Tangents
 
 Data = dict[str, dict[Any, Any]]
 
@@ -36,14 +37,9 @@ class Shift(NamedTuple):
 
 def centring(problem: Problem, beyond: float = _FAR_OFF_CENTRE) -> Shift:
     """The means that lie `beyond` this many standard deviations from 0."""
-    sample = problem.sample
     mean, spread = problem.unit_scaling
-    far_y = (
-        sample.classes is None
-        and problem.intercept
-        and abs(sample.mean_response) > beyond * response_unit(problem)
-    )
-    return Shift(np.where(np.abs(mean) > beyond * spread, mean, 0.0), sample.mean_response * far_y)
+    far_y = problem.in_response_units and abs(problem.constant_score) > beyond * response_unit(problem)
+    return Shift(np.where(np.abs(mean) > beyond * spread, mean, 0.0), problem.constant_score * far_y)
 
 
 def needs_centring(problem: Problem) -> bool:
@@ -85,15 +81,27 @@ def _triangle(problem: Problem, X: Floats, y: Floats) -> Data:
     }
 
 
+def _tangent_data(problem: Problem, rows: Sequence[str], tangents: Tangents) -> Data:
+    cases = [(i, k) for k in class_names(problem) for i in rows] if problem.multiclass else list(zip(rows))
+    order = np.lexsort((tangents.slope, tangents.case))
+    case = tangents.case[order]
+    numbers = np.arange(1, len(case) + 1) - np.searchsorted(case, case)
+    keys = [(*cases[each], t) for each, t in zip(case.tolist(), numbers.tolist(), strict=True)]
+    return {
+        **_scalars(TANGENTS=keys),
+        "target": _indexed(rows, problem.targets),
+        "tangent_height": _indexed(keys, tangents.height[order]),
+        "tangent_slope": _indexed(keys, tangents.slope[order]),
+    }
+
+
 def _loss_data(problem: Problem, rows: Sequence[str], recipe: Recipe, shift: Shift, mesh: Mesh) -> Data:
     data = {"y": dict(zip(rows, responses(problem), strict=True))}
     data |= _scalars(CLASSES=class_names(problem), **dataclasses.asdict(problem.loss_function))
     if problem.loss_function.kind is Kind.SQUARED and not recipe.mod_loss:
         data |= _triangle(problem, problem.sample.X - shift.x, problem.sample.y - shift.y)
-    elif mesh.margins:
-        margins = zip(rows, mesh.margins, strict=True)
-        touch = {(i, t): u for i, points in margins for t, u in enumerate(points.tolist(), 1)}
-        data |= {**_scalars(TANGENTS=list(touch)), "touch": touch}
+    elif mesh.tangents:
+        data |= _tangent_data(problem, rows, mesh.tangents)
     return data
 
 
@@ -124,13 +132,20 @@ def _penalty_data(problem: Problem, recipe: Recipe, box: Box, mesh: Mesh) -> Dat
     data["M"] = _indexed(names, reach[charged])
     if recipe.penalty_part == "piecewise" and not recipe.mod_penalty:
         data |= _knots(problem, box.reach, mesh)
+    elif mesh.ratios:
+        classes = class_names(problem)
+        data["ratio"] = {
+            (problem.feature_names[j], classes[k], t): ratio
+            for (j, k), ratios in mesh.ratios.items()
+            for t, ratio in enumerate(ratios.tolist(), 1)
+        }
     elif recipe.penalty_part == CONVEX_PIECES:
         starts = np.append(0.0, problem.penalty_function.kinks)
         pieces = list(range(1, len(starts) + 1))
         data |= _scalars(PIECES=pieces)
         data["slope"] = _indexed(pieces, problem.penalty_function.slope_at(starts))
         data["width"] = _indexed(pieces[:-1], np.diff(starts))
-    return data
+    return data | _scalars(RATIOS=list(data.get("ratio", ())))
 
 
 def _rule_data(problem: Problem) -> Data:

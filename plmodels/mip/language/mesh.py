@@ -7,13 +7,15 @@ import numpy as np
 
 from plmodels import shape
 from plmodels.aliases import Floats
-from plmodels.losses import Smooth
+from plmodels.losses import Kind
 from plmodels.mip.bounds.box import coefficient_units
 from plmodels.mip.bounds.incumbent import Point
 from plmodels.mip.language.recipe import Recipe
 from plmodels.problem import Problem
+from plmodels.solution import to_user_units
+from plmodels.tangents import Tangents
 
-_FIRST_MARGINS = np.array([1.0, 2.0, 4.0, 16.0])  # times the margin at which the loss bends
+_FIRST_RATIOS = np.array([-0.8, -0.5, -0.2, 0.2, 0.5, 0.8])
 _FIRST_CHORDS = 3
 _FIRST_SIZES = 4.0 ** np.arange(-3, 2)  # times a coefficient's natural size, where the curve never ends
 # Knots lie at distances from a solution that grow by this factor, as the loss rises about as fast as the
@@ -31,15 +33,21 @@ def _merged(points: Floats, more: Floats, spacing: float) -> Floats:
 
 
 class Mesh:
-    """`knots[j]`: where feature j's penalty has a corner. `margins[i]`: where row i's loss has a tangent."""
+    """`knots[j]`: where feature j's penalty has a corner. `tangents`: those of a smooth loss.
+    `ratios[j, k]`: the shares of its Euclidean norm at which class k's coefficient has a tangent."""
 
     def __init__(self, problem: Problem, recipe: Recipe) -> None:
-        self._problem, self._loss, self._penalty = problem, problem.loss_function, problem.penalty_function
+        self._problem, self._penalty = problem, problem.penalty_function
         self.knots = self._first_knots()
-        self.margins: list[Floats] = []
         self._curved = None if recipe.own_penalty else self._penalty.curved
-        if isinstance(self._loss, Smooth) and not recipe.own_loss:
-            self.margins = [self._loss.bend * _FIRST_MARGINS] * len(problem.sample.y)
+        smooth = problem.loss_function.kind is Kind.SMOOTH and not recipe.own_loss
+        self.tangents = Tangents(problem) if smooth else None
+        if self.tangents:
+            self.tangents.spread()
+        euclidean = shape.penalised(problem) & (self._penalty.euclidean and not recipe.own_penalty)
+        self.ratios = {
+            (j, k): _FIRST_RATIOS for j in euclidean.nonzero()[0].tolist() for k in range(problem.scores)
+        }
 
     def _first_knots(self) -> list[Floats]:
         """The same for every feature, unless the curve never ends."""
@@ -53,26 +61,29 @@ class Mesh:
 
     @property
     def exact(self) -> bool:
-        return self._curved is None and not self.margins
+        return self._curved is None and self.tangents is None and not self.ratios
 
     def refine(self, point: Point, tolerance: float) -> bool:
         """Bring the error near `point` under `tolerance`, an amount of objective. False if it already is."""
-        before = sum(map(len, self.knots + self.margins))
+        problem, before = self._problem, sum(map(len, [*self.knots, *self.ratios.values()]))
         if self._curved is not None:
             self._refine_chords(point.size, *self._curved, tolerance)
-        if isinstance(self._loss, Smooth) and self.margins:
-            sample = self._problem.sample
-            self._refine_tangents(
-                self._loss, sample.y * (sample.standardized() @ point.w + point.b), tolerance
-            )
-        return sum(map(len, self.knots + self.margins)) > before
+        if self.ratios:
+            self._refine_ratios(point.w, tolerance)
+        touched = self.tangents and self.tangents.refine(
+            problem.exact_errors(*to_user_units(problem, *point)), tolerance
+        )
+        return bool(touched) or sum(map(len, [*self.knots, *self.ratios.values()])) > before
+
+    def _price(self, factors: float) -> float:
+        """What a unit of penalty is worth in the objective. A whole budget buys at most a constant's loss."""
+        problem = self._problem
+        return shape.price(problem) * factors * (problem.loss_scale / problem.budget if problem.budget else 1)
 
     def _refine_chords(self, size: Floats, start: float, end: float, tolerance: float) -> None:
         problem = self._problem
         curved = ((size > start) & (size < end) & shape.penalised(problem)).nonzero()[0]
-        weight = shape.price(problem) * problem.penalty_factor[curved].sum()
-        if problem.budget:  # the whole budget buys at most the loss of a constant
-            weight *= problem.loss_scale / problem.budget
+        weight = self._price(problem.penalty_factor[curved].sum())
         for j in curved:
             before, after = self._penalty.slope_at(size[j] * np.array([1 - _NEARBY, 1 + _NEARBY]))
             if before > after:  # a chord of width h lies about h² × curvature / 8 under the penalty
@@ -81,10 +92,12 @@ class Mesh:
                 near = size[j] + np.concatenate(([0.0], -steps, steps))
                 self.knots[j] = _merged(self.knots[j], near[(near > start) & (near < end)], width / 4)
 
-    def _refine_tangents(self, loss: Smooth, margin: Floats, tolerance: float) -> None:
-        # A tangent at u (1 + h) lies about h² V(u) under V(u).
-        curved = loss.values(np.ones(len(margin)), np.maximum(margin, loss.bend) - 1)
-        step = np.sqrt(tolerance / max(float(self._problem.sample.share @ curved), tolerance))
-        for i in (margin > loss.bend).nonzero()[0]:
-            near = margin[i] * (1 + step) ** np.array([0, -1, 1])
-            self.margins[i] = _merged(self.margins[i], near[near > loss.bend], margin[i] * step / 4)
+    def _refine_ratios(self, w: Floats, tolerance: float) -> None:
+        size = np.linalg.norm(w, axis=0)
+        # Tangents h apart leave about h² / 8 of the size unpaid in each class.
+        width = np.sqrt(tolerance / max(self._price(self._problem.penalty_factor @ size) * len(w), tolerance))
+        steps = width * _LADDER ** np.arange(np.log(0.5 / width) // np.log(_LADDER) + 1)
+        for j, k in self.ratios:
+            if size[j]:
+                near = w[k, j] / size[j] + np.concatenate(([0.0], -steps, steps))
+                self.ratios[j, k] = _merged(self.ratios[j, k], near[np.abs(near) > width], width / 2)

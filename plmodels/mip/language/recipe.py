@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from plmodels.errors import InputError, choose
+from plmodels.losses import Kind
 from plmodels.problem import Problem
 
 CONVEX = "convex"
@@ -22,6 +23,7 @@ class Recipe(NamedTuple):
     penalty: str = "l0l1"
     formulation: str = "tight"
     penalty_part: str = "l0l1"  # the file under templates/penalties
+    loss_part: str = "hinge"  # and that under templates/losses
     labelled: bool = True
     multiclass: bool = False
     intercept: bool = True
@@ -61,12 +63,18 @@ def formulations(problem: Problem) -> list[str]:
     return [] if penalty.jump else list(PIECEWISE)
 
 
+def _loss_part(problem: Problem) -> str:
+    if problem.loss_function.kind is Kind.SMOOTH:
+        return "softmax" if problem.multiclass else "tangents"
+    return "multiclass" if problem.multiclass else problem.loss
+
+
 def _penalty_part(problem: Problem, formulation: str) -> str:
     penalty = problem.penalty_function
     if formulation != CONVEX:
         return "l0l1" if formulation in COUNTING else "piecewise"
     if penalty.linear:
-        return "supnorm" if problem.multiclass and penalty.norm == np.inf else "l1"
+        return {1: "l1", 2: "group-l2", np.inf: "supnorm"}[penalty.norm]
     return "l2" if penalty.square else CONVEX_PIECES
 
 
@@ -99,6 +107,7 @@ def recipe_for(problem: Problem, formulation: str | None) -> Recipe:
         penalty=problem.penalty,
         formulation=formulation,
         penalty_part=_penalty_part(problem, formulation),
+        loss_part=_loss_part(problem),
         labelled=problem.loss_function.labelled,
         multiclass=problem.multiclass,
         intercept=problem.intercept,

@@ -23,7 +23,7 @@ from plmodels.mip.language.recipe import Recipe
 PYOMO = threading.RLock()
 # A coefficient of the feature in its first index, the same as the penalty sees it, the response, or a root
 # mean square of the residuals.
-MEASURES = ("w", "scaled w", "y", "residuals")
+MEASURES = ("w", "scaled w", "y", "residuals", "loss")
 _READS_BOX = re.compile(r"\.(M|lower|upper|knot)\[")
 _REPLACED = re.compile(r"Implicitly replacing the Component attribute (\S+)")
 

@@ -89,7 +89,7 @@ class Model:
         unit, unknown = np.ones(len(self.variables)), np.zeros(len(self.variables), bool)
         for variable in self.own_variables.values():
             unknown[self.columns(variable.local_name)] = True
-        plain = {"y": response_unit(problem), "residuals": expected**0.5}
+        plain = {"y": response_unit(problem), "residuals": expected**0.5, "loss": expected}
         by_feature = {
             measure: dict(zip(problem.feature_names, values.tolist(), strict=True))
             for measure, values in (("scaled w", sizes), ("w", sizes / problem.sample.scale))

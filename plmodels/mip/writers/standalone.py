@@ -53,8 +53,8 @@ def _fit_to_optimum(driver: Driver) -> tuple[str, ...]:
     elif _too_wide(driver).any():
         notes += (_WIDE,)
     if not driver.mesh.exact:
-        curve = f"The {problem.penalty} penalty is stated by chords"
-        if driver.mesh.margins:
+        curve = f"The {problem.penalty} penalty is stated by {'tangents' if driver.mesh.ratios else 'chords'}"
+        if driver.mesh.tangents:
             curve = f"The {problem.loss} loss is stated by tangents"
         claim = (
             "refined until the model's optimum is the problem's"

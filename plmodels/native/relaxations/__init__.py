@@ -1,24 +1,33 @@
-"""The registry of relaxations: one folder for each kind of loss. Importing it does not load Numba."""
+"""The relaxations, a folder each, and which one a problem gets. Importing this does not load Numba."""
 
 from importlib import import_module
-from typing import TYPE_CHECKING, Any, NamedTuple
+from math import comb
+from typing import TYPE_CHECKING, Any
 
 from plmodels.losses import Kind
+from plmodels.problem import Problem
 
 if TYPE_CHECKING:
     from plmodels.native.relaxations.interface import Package
 
-
-class Entry(NamedTuple):
-    folder: str
-    takes_ridge: bool
-
-    def load(self) -> "Package":
-        package: Any = import_module(f"{__name__}.{self.folder}")
-        return package
+_MOST_CORNERS = 2000  # the linear relaxation prices each for every feature
 
 
-REGISTRY = {
-    Kind.KINKED: Entry("linear", takes_ridge=False),
-    Kind.SQUARED: Entry("quadratic", takes_ridge=True),
-}
+def folder_for(problem: Problem) -> str:
+    kind, penalty = problem.loss_function.kind, problem.penalty_function
+    if kind is Kind.SQUARED:
+        return "quadratic"
+    straight = kind is Kind.KINKED and not problem.ridge and penalty.norm != 2
+    return "linear" if straight and _corners(problem) <= _MOST_CORNERS else "newton"
+
+
+def _corners(problem: Problem) -> int:
+    """How many ± pairs of them the penalty's unit ball has."""
+    classes = problem.scores
+    rising = 1 if problem.penalty_function.norm == 1 else classes // 2
+    return comb(classes, rising) * comb(classes - rising, rising) // 2
+
+
+def load(problem: Problem) -> "Package":
+    package: Any = import_module(f"{__name__}.{folder_for(problem)}")
+    return package

@@ -14,7 +14,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from plmodels.accuracy import UNIT_ROUNDOFF
-from plmodels.native.jit import HUGE, dot, inline, kernel, record
+from plmodels.native.jit import HUGE, dot, fill, kernel, record
+from plmodels.native.reference import by_reference
+from plmodels.problem import Problem
 
 # A feature's role. A flat suspect has no penalty at all; an implied one is an exact combination of such.
 CLEAR, SUSPECT, FLAT, IMPLIED = range(4)
@@ -25,6 +27,7 @@ UNPROVED = -HUGE
 PRESSING = 1e-9
 # Operations that each cell goes through on its way from the user's table, with room to spare.
 _PREPARATION = 12
+_BLOCK = 512  # rows summed at a time, so that rounding error grows with this and not with n
 _MOST_SUSPECTS = 4000  # their factorisation then takes seconds
 
 _STATE = np.dtype(
@@ -40,20 +43,38 @@ _STATE = np.dtype(
 )
 
 
+@by_reference
 class Audit(NamedTuple):
     state: Any
     role: np.ndarray
     suspects: np.ndarray
     violation: np.ndarray  # by feature
     matrix: np.ndarray  # scratch: inner products of the suspects above the diagonal, their factor below
-    # Exact dependences, each as: how many features, how many rows, the features, the rows.
+    # Exact dependences, each as: how many variables, how many rows, the variables, the rows. A variable is a
+    # feature or, in a proof that treats each class's coefficient apart, a (feature, class).
     circuits: np.ndarray
+    implied: np.ndarray  # by variable
 
 
-def new_audit(features: int, rows: int) -> Audit:
+def new_audit(features: int, rows: int, classes: int) -> Audit:
     room = min(features, rows, _MOST_SUSPECTS)
     lists = np.zeros((2, features), np.int64)
-    return Audit(record(_STATE), *lists, np.zeros(features), np.empty((room, room)), np.zeros(0, np.int64))  # type: ignore[call-arg]
+    rest = (np.empty((room, room)), np.zeros(0, np.int64), np.zeros(features * classes, np.bool_))
+    return Audit(record(_STATE), lists[0], lists[1], np.zeros(features), *rest)
+
+
+class Design(NamedTuple):
+    """Where to look for exact dependences among a failed proof's flat suspects."""
+
+    table: np.ndarray  # in the user's own numbers
+    variables: np.ndarray  # what its columns stand for
+    rows: np.ndarray  # those whose dual values the proof could change
+    intercept: bool
+
+
+def flat_features(problem: Problem, audit: Audit, rows: np.ndarray) -> Design:
+    flat = (audit.role[:-1] == FLAT).nonzero()[0]
+    return Design(problem.sample.X[:, flat], flat, rows, problem.intercept)
 
 
 def with_circuit(audit: Audit, features: np.ndarray, exceptions: np.ndarray) -> Audit:
@@ -62,13 +83,32 @@ def with_circuit(audit: Audit, features: np.ndarray, exceptions: np.ndarray) -> 
     return audit._replace(circuits=np.concatenate((audit.circuits, *run)))
 
 
-@inline
+@kernel
 def sum_error(terms: int) -> float:
     """The most that a sum of so many products of prepared cells is off, over the sum of their sizes."""
     return (terms + _PREPARATION) * UNIT_ROUNDOFF
 
 
-@inline
+@kernel
+def blocked_error(n: int) -> float:
+    """The same for `sum_and_mass`."""
+    return sum_error(min(n, _BLOCK) + n // _BLOCK)
+
+
+@kernel
+def sum_and_mass(column: np.ndarray, dual: np.ndarray) -> tuple[float, float]:
+    """(Σ xᵢ αᵢ, Σ |xᵢ αᵢ|)"""
+    total, mass = 0.0, 0.0
+    for start in range(0, len(column), _BLOCK):
+        cells, multipliers, part = column[start : start + _BLOCK], dual[start:], 0.0
+        for i in range(len(cells)):
+            part += cells[i] * multipliers[i]
+            mass += abs(cells[i] * multipliers[i])
+        total += part
+    return total, mass
+
+
+@kernel
 def begin(audit: Audit, allowance: float, size: float) -> None:
     run = audit.state
     for place in range(run.suspects):
@@ -76,7 +116,7 @@ def begin(audit: Audit, allowance: float, size: float) -> None:
     run.allowance, run.size, run.discount, run.suspects, run.grew = allowance, abs(size), 0.0, 0, False
 
 
-@inline
+@kernel
 def _pay(audit: Audit, j: int, violation: float, room: float, growth: float) -> float:
     run = audit.state
     if violation <= 0.0 or room <= 0.0:
@@ -107,7 +147,7 @@ def least(
     return forced - rightwards - _pay(audit, j, -left, min(upper, 0.0) - lower, growth)
 
 
-@inline
+@kernel
 def _idle(dual: np.ndarray, rows: np.ndarray, n: int) -> bool:
     for row in rows:
         for case in range(row, len(dual), n):
@@ -117,28 +157,38 @@ def _idle(dual: np.ndarray, rows: np.ndarray, n: int) -> bool:
 
 
 @kernel
+def mark_implied(audit: Audit, dual: np.ndarray, n: int, axes: int) -> None:
+    """Note each variable that a known circuit makes of flat ones. A feature has this many variables."""
+    circuits, at = audit.circuits, 0
+    for j in audit.suspects[: audit.state.suspects]:
+        fill(audit.implied[j * axes :], False, axes)
+    while at < len(circuits):
+        variables = circuits[at + 2 : at + 2 + circuits[at]]
+        exceptions = circuits[at + 2 + len(variables) :][: circuits[at + 1]]
+        at += 2 + len(variables) + len(exceptions)
+        flat = True
+        for variable in variables:
+            flat &= audit.role[variable // axes] == FLAT and not audit.implied[variable]
+        if flat and _idle(dual, exceptions, n):
+            audit.implied[variables[len(variables) - 1]] = True
+
+
+@kernel
 def independent_suspects(audit: Audit, dual: np.ndarray, n: int) -> int:
     """Move the suspects that no known circuit implies to the front. Returns their number."""
-    circuits, at = audit.circuits, 0
-    while at < len(circuits):
-        features = circuits[at + 2 : at + 2 + circuits[at]]
-        exceptions = circuits[at + 2 + len(features) :][: circuits[at + 1]]
-        at += 2 + len(features) + len(exceptions)
-        flat = True
-        for j in features:
-            flat &= audit.role[j] == FLAT
-        if flat and _idle(dual, exceptions, n):
-            audit.role[features[len(features) - 1]] = IMPLIED
+    mark_implied(audit, dual, n, 1)
     count = 0
     for place in range(audit.state.suspects):
         j = audit.suspects[place]
-        if audit.role[j] != IMPLIED:
+        if audit.implied[j]:
+            audit.role[j] = IMPLIED
+        else:
             audit.suspects[place], audit.suspects[count] = audit.suspects[count], j
             count += 1
     return count
 
 
-@inline
+@kernel
 def _definite(matrix: np.ndarray, count: int, diagonal: float) -> bool:
     """Whether Cholesky's method succeeds with this value on the diagonal."""
     for i in range(count):
@@ -157,6 +207,17 @@ def least_singular_value(matrix: np.ndarray, count: int, error: float) -> float:
     margin, square = 2.0 * count * (error + sum_error(count)), 0.9 if count == 1 else 1e-2
     while square > margin:
         if _definite(matrix, count, 1.0 - square - margin):
-            return math.sqrt(square)
+            more = square < 1e-2 and _definite(matrix, count, 1.0 - 10.0 * square - margin)
+            return math.sqrt(10.0 * square if more else square)
         square *= 1e-2
     return 0.0
+
+
+@kernel
+def relative_change(matrix: np.ndarray, count: int, error: float, needed: float, peaks: float) -> float:
+    """The most that any dual value must change, as a share, to move the gradients of some unit columns.
+
+    `needed` is the sum of the squared moves, and `peaks` at least the sum of each column's largest square.
+    """
+    smallest = least_singular_value(matrix, count, error)
+    return math.sqrt(needed) / smallest * min(1.0, math.sqrt(peaks) / smallest) if smallest > 0.0 else HUGE

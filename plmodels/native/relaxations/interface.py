@@ -4,11 +4,11 @@ import sys
 from collections.abc import Callable
 from typing import Any, Protocol
 
-import numpy as np
 from numba.extending import overload
 
 from plmodels.aliases import Floats
-from plmodels.native.jit import OPTIONS
+from plmodels.native.jit import PART
+from plmodels.native.relaxations.audit import Audit, Design
 from plmodels.native.relaxations.state import Basis, Fit
 from plmodels.native.units import Units
 from plmodels.problem import Problem
@@ -45,8 +45,7 @@ class Package(Protocol):
     def tightening_work(self, relaxation: Any) -> float:
         """Of one round over the features; infinite if the relaxation has no `tilt`."""
 
-    def dual_rows(self, relaxation: Any) -> np.ndarray:
-        """The rows whose dual values the latest proof could change."""
+    def suspect_design(self, relaxation: Any, problem: Problem, audit: Audit) -> Design: ...
 
 
 def forget_reach(relaxation: Relaxation) -> None:
@@ -54,7 +53,7 @@ def forget_reach(relaxation: Relaxation) -> None:
     relaxation.reach[:] = relaxation.data.upper, -relaxation.data.lower
 
 
-def _method(name: str, small: bool = False) -> Callable[..., Any]:
+def _method(name: str) -> Callable[..., Any]:
     """The kernel of this name for the relaxation at hand, chosen when its caller is compiled."""
 
     def method(*arguments: Any) -> Any:
@@ -64,21 +63,23 @@ def _method(name: str, small: bool = False) -> Callable[..., Any]:
         folder = types[0].instance_class.__module__.rpartition(".")[0]
         return getattr(sys.modules[folder], name)
 
-    overload(method, jit_options={**OPTIONS, "forceinline": small}, strict=False)(choose)
+    overload(method, jit_options=PART, strict=False)(choose)
     return method
 
 
 # What kernels call.
 # restrict(relaxation, j, penalty, low, high): relax feature j's penalty over magnitudes from low to high
-restrict = _method("restrict", small=True)
+restrict = _method("restrict")
 # optimize(relaxation, cutoff, patient) -> the minimum, UNFINISHED or FAILED; below the cutoff it fills `fit`
 optimize = _method("optimize")
 # prove(relaxation, audit, allowance) -> a bound just under what `optimize` found that rounding cannot upset
 prove = _method("prove")
+# savings(relaxation, audit, j, tail) -> the most that feature j, at this slope, could take off that bound
+savings = _method("savings")
 # charged(relaxation, j) -> what the relaxation charges feature j at its solution
-charged = _method("charged", small=True)
+charged = _method("charged")
 # steepest(relaxation, j) -> the largest slope of feature j's charge
-steepest = _method("steepest", small=True)
+steepest = _method("steepest")
 # descent_rate(relaxation, j) -> how fast the loss falls as feature j leaves zero
 descent_rate = _method("descent_rate")
 # extract(relaxation, coef, size, scratch) -> at least the loss of the solution, which it writes

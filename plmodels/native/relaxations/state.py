@@ -4,7 +4,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from plmodels.native.jit import HUGE, aligned, copy, inline, kernel, record
+from plmodels.native.jit import HUGE, aligned, copy, kernel, record
+from plmodels.native.reference import by_reference
 
 # What `optimize` returns in place of a bound.
 UNFINISHED = -HUGE  # out of work: call again to go on
@@ -21,6 +22,8 @@ _ARENA_CELLS = 1 << 22  # 32 MB: a basis too large for that is too slow to copy
 
 _STATE = np.dtype(
     [
+        ("variables", np.int64),  # how many features there are
+        ("curved", np.bool_),  # a ridge lets one dual point fix many features
         ("active", np.int64),  # how many features are nonzero
         ("loss", np.float64),
         ("rounding", np.float64),  # a squared loss is off by at most rounding × reach²
@@ -28,6 +31,10 @@ _STATE = np.dtype(
         ("dual", np.float64),  # the minimum as floating point sees it, without the curves' constants
         ("constant", np.float64),  # their sum
         ("solved", np.bool_),  # no slope has changed since `dual` was found
+        ("hasty", np.bool_),  # the caller only asks on which side of its cutoff the minimum lies
+        ("leeway", np.float64),  # and for a good bound, if it lies this near below the cutoff
+        ("tolerance", np.float64),  # a relative gap that is as good as none
+        ("rough", np.bool_),  # the solve did stop short of the minimum
         ("steps", np.int64),  # of the solve in hand, over all its calls, so that cycling ends in FAILED
         ("work", np.float64),
         ("deadline", np.float64),  # the work at which `optimize` gives up
@@ -37,6 +44,7 @@ _STATE = np.dtype(
 _USED = np.dtype([("rows", np.int64), ("width", np.int64)])
 
 
+@by_reference
 class Fit(NamedTuple):
     """A relaxation's latest solution. Only the features in `active[: state.active]` are nonzero."""
 
@@ -46,6 +54,7 @@ class Fit(NamedTuple):
     importance: np.ndarray  # ranks active features by what it would cost to lose them
 
 
+@by_reference
 class Basis(NamedTuple):
     """All that a warm start needs: `header`, and `table[: used.rows, : used.width]`."""
 
@@ -55,7 +64,9 @@ class Basis(NamedTuple):
 
 
 def new_fit(p: int) -> Fit:
-    return Fit(record(_STATE), np.zeros(p, np.int64), np.zeros(p), np.zeros(p))
+    run = record(_STATE)
+    run["variables"] = p
+    return Fit(run, np.zeros(p, np.int64), np.zeros(p), np.zeros(p))
 
 
 def new_arena(basis: Basis, copies: int) -> np.ndarray:
@@ -63,24 +74,28 @@ def new_arena(basis: Basis, copies: int) -> np.ndarray:
     return np.empty(min(_ARENA_CELLS, copies * (len(basis.header) + basis.table.size)))
 
 
-def new_basis(rows: int, stride: int, lengths: list[int]) -> tuple[Basis, list[np.ndarray]]:
+def new_basis(
+    rows: int, stride: int, lengths: list[int], make: Any = np.zeros
+) -> tuple[Basis, list[np.ndarray]]:
     """An empty basis, and vectors of the given lengths that are saved and restored with it."""
     header = aligned(8 + sum(lengths))  # `used` gets a cache line, which keeps the vectors aligned
     vectors, start = [], 8
     for length in lengths:
         vectors.append(header[start : start + length])
         start += length
-    return Basis(header, header[:2].view(_USED)[0], aligned(rows * stride).reshape(rows, stride)), vectors
+    return Basis(
+        header, header[:2].view(_USED)[0], aligned(rows * stride, make).reshape(rows, stride)
+    ), vectors
 
 
-@inline
+@kernel
 def clear(fit: Fit) -> None:
     for place in range(fit.state.active):
         fit.value[fit.active[place]] = 0.0
     fit.state.active = 0
 
 
-@inline
+@kernel
 def note(fit: Fit, j: int, value: float, importance: float) -> None:
     """Add a nonzero value to feature j's."""
     if fit.value[j] == 0.0:

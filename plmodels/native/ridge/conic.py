@@ -1,4 +1,4 @@
-"""A kinked or smooth loss plus a ridge, as a cone program for Clarabel."""
+"""A kinked loss plus a ridge, as a quadratic program for Clarabel."""
 
 from typing import Any, NamedTuple
 
@@ -8,7 +8,6 @@ from scipy import linalg, sparse
 
 from plmodels.aliases import Floats
 from plmodels.control import Control
-from plmodels.losses.base import Cone, Smooth
 from plmodels.native.units import Units
 from plmodels.problem import Problem
 
@@ -30,7 +29,7 @@ def _piecewise_linear(problem: Problem, target: Floats) -> _Loss:
     """Each row pays (up − down)·s, where s is at least both of its linear pieces over (up − down)."""
     up, down = problem.loss_slopes
     rows = (up > down).nonzero()[0]
-    target = np.full(len(up), -1.0) if problem.multiclass else target
+    target = np.tile(target, problem.scores)
     width, count = up[rows] - down[rows], len(rows)
     slopes = np.concatenate((up[rows] / width, down[rows] / width))
     twice = np.arange(2 * count)
@@ -38,19 +37,6 @@ def _piecewise_linear(problem: Problem, target: Floats) -> _Loss:
     by_slack = sparse.csc_array((-np.ones(2 * count), (twice, twice % count)))
     cones = [clarabel.NonnegativeConeT(2 * count)]
     return _Loss(width, by_score, by_slack, slopes * np.tile(target[rows], 2), cones)
-
-
-def _smooth(problem: Problem, cone: Cone) -> _Loss:
-    share, y = problem.sample.share, problem.sample.y
-    n, each = len(y), sparse.eye_array(len(y))
-    by_margin, by_slack, constant = (np.array(part, float) for part in cone)
-    parts = (slice(0, 1), slice(1, None))  # every row's inequality, then every row's cone
-    scores = [sparse.kron(sparse.diags_array(y), -by_margin[part, None], "coo") for part in parts]
-    slacks = [sparse.kron(each, -by_slack[part], "coo") for part in parts]
-    rhs = np.concatenate([np.tile(constant[part], n) for part in parts])
-    cones = [clarabel.NonnegativeConeT(n)] + [clarabel.SecondOrderConeT(len(constant) - 1)] * n
-    cost = np.repeat(share, by_slack.shape[1])
-    return _Loss(cost, sparse.vstack(scores).tocsr(), sparse.vstack(slacks), rhs, cones)
 
 
 def _settings(control: Control) -> Any:
@@ -70,12 +56,8 @@ class ConeProgram:
     def __init__(self, problem: Problem, units: Units, design: Floats) -> None:
         # Orthonormal coordinates for the class coefficients, which sum to zero.
         self.classes = linalg.helmert(problem.scores).T if problem.multiclass else np.ones((1, 1))
-        self.rows, function = len(design), problem.loss_function
-        self.loss = loss = (
-            _smooth(problem, function.cone)
-            if isinstance(function, Smooth)
-            else _piecewise_linear(problem, units.target)
-        )
+        self.design, self.rows, self.loss = design, len(design), _piecewise_linear(problem, units.target)
+        loss = self.loss
         blocks = [[sparse.csc_array(loss.by_score @ np.kron(self.classes, design)), loss.by_slack]]
         self.rhs, self.cones = loss.rhs, loss.cones
         if problem.bounded:

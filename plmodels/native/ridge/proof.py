@@ -9,6 +9,7 @@ import numpy as np
 
 from plmodels.accuracy import UNIT_ROUNDOFF
 from plmodels.aliases import Floats
+from plmodels.losses import Kind
 from plmodels.native.units import Units
 from plmodels.problem import Problem
 
@@ -43,13 +44,14 @@ def dual_bound(
     problem: Problem, units: Units, ridge: Floats, v: Floats, dual: Floats, allowance: float
 ) -> float:
     """In the problem's units, less up to the share `allowance`. `v` and `dual` have one row a score."""
-    up, down = (side.reshape(dual.shape) for side in problem.loss_slopes)
-    columns, dual = units.columns, np.clip(dual, down, up)
+    columns, squared = units.columns, problem.loss_function.kind is Kind.SQUARED
+    if not squared:
+        dual = np.clip(dual, *(side.reshape(dual.shape) for side in problem.loss_slopes[::-1]))
     error, height = (dual.size + 12) * UNIT_ROUNDOFF, max(1, _BLOCK_CELLS // dual.shape[1])
     weight, gradient = np.abs(dual).sum(axis=0), dual @ columns.T
     mass = np.concatenate([np.abs(columns[j : j + height]) @ weight for j in range(0, len(columns), height)])
     lower, upper = np.append(problem.box / units.unit, [[-np.inf], [np.inf]], axis=1)
-    terms = problem.loss_function.conjugate_terms(dual, problem.sample.share, units.target)
+    terms = np.append(-dual * units.target, -(dual**2) / (4 * problem.sample.share) if squared else 0.0)
     at_v = (gradient * v + ridge * v**2).sum(axis=0)
     size, change = abs(terms.sum() + at_v.sum()), 0.0
     weak = np.zeros(len(ridge), bool)

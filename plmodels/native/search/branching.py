@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from plmodels.native import curves
 from plmodels.native.curves import EXCLUDED
-from plmodels.native.jit import HUGE, entry, inline
+from plmodels.native.jit import HUGE, entry, kernel
 from plmodels.native.penalty import Penalty, compiled, cost
 from plmodels.native.relaxations.audit import UNPROVED, Audit
 from plmodels.native.relaxations.interface import Relaxation, charged, extract, optimize, prove
@@ -22,7 +22,9 @@ from plmodels.native.search.tree import (
     begin,
     branch,
     close,
+    fix_by_dual,
     fixable,
+    may_fix_by_dual,
 )
 
 _MOST_ALLOWANCE = 1e-3  # of a bound: a proof that may give up this much is as cheap as it gets
@@ -39,7 +41,7 @@ class Gaps(NamedTuple):
     proved: float
 
 
-@inline
+@kernel
 def _split_point(curve: curves.Curve, compiled: bool, low: float, high: float, size: float) -> float:
     """The flat first, and the bend at the least. Only a compiled penalty is still curved outside those."""
     if high > curve.flat and (low < curve.flat or not compiled):
@@ -50,7 +52,7 @@ def _split_point(curve: curves.Curve, compiled: bool, low: float, high: float, s
     return max(min(max(size, low + margin), high - margin), 0.0 if compiled else curve.bend)
 
 
-@inline
+@kernel
 def _choose(tree: Tree, relaxation: Relaxation, penalty: Penalty, decisions: Decisions) -> tuple[int, float]:
     """(feature, split) to branch on; NO_FEATURE if the relaxation is exact at its solution."""
     fit = relaxation.fit
@@ -79,16 +81,26 @@ def _choose(tree: Tree, relaxation: Relaxation, penalty: Penalty, decisions: Dec
     return chosen, split
 
 
-@inline
+@kernel
 def _proved(relaxation: Relaxation, audit: Audit, estimate: float, needed: float, gaps: Gaps) -> float:
     """The farther the estimate lies above what is needed, the more of it a proof may give up."""
-    constant, audit.state.failed = relaxation.fit.state.constant, False
+    constant, rough, audit.state.failed = relaxation.fit.state.constant, relaxation.fit.state.rough, False
     if estimate == FAILED or constant >= needed or estimate <= constant:
         return constant
-    spare = min(0.1 * (estimate - needed) / estimate, _MOST_ALLOWANCE)
+    spare = (
+        min(0.1 * abs(estimate - needed) / estimate, _MOST_ALLOWANCE) if estimate > needed or rough else 0.0
+    )
     bound = prove(relaxation, audit, max(0.1 * gaps.proved, spare))
     audit.state.failed = bound == UNPROVED
     return max(bound, constant)
+
+
+@kernel
+def _dearest(penalty: Penalty) -> float:
+    height = 0.0
+    for j in range(len(penalty.least)):
+        height = max(height, penalty.curves[curves.HEIGHT, j])
+    return height
 
 
 @entry
@@ -107,20 +119,23 @@ def search(
     started, meter.deadline = meter.work, meter.work + work
     if run.stage < RUNNING:
         begin(tree, relaxation, penalty, decisions, best)
+    dearest, meter.tolerance = _dearest(penalty), 0.05 * gaps.sought
     while run.stage <= SETTLED and run.depth < len(tree.levels) and meter.work < meter.deadline:
         value, j, split = 0.0, NO_FEATURE, 0.0
         cutoff = best.score.objective * (1.0 - gaps.sought)
         if run.stage == SETTLED:
             run.stage, j, split = RUNNING, run.feature, run.split
         elif run.bound < cutoff:
-            unchanged = meter.solved
-            estimate = optimize(relaxation, cutoff, True)
+            unchanged, exacting = meter.solved, run.exacting
+            meter.hasty = (dearest > 0.0 or penalty.restricted) and not exacting
+            meter.leeway = HUGE if run.depth < _REPORTED_DEPTH else dearest
+            estimate = optimize(relaxation, HUGE if exacting else cutoff, True)
             run.saved &= unchanged
             if FAILED < estimate < cutoff and not (unchanged and run.depth > 0 and not decisions.state.open):
                 incumbent.offer(best, penalty, relaxation, decisions)
             if estimate == UNFINISHED:
                 break
-            run.nodes += 1
+            run.nodes, run.exacting = run.nodes + (not exacting), False
             cutoff, needed = (
                 best.score.objective * (1.0 - gaps.sought),
                 best.score.objective * (1.0 - gaps.proved),
@@ -129,13 +144,21 @@ def search(
                 j, split = _choose(tree, relaxation, penalty, decisions)
                 if decisions.state.ruled and split == EXCLUDED and estimate < _FAR * cutoff:
                     run.width = meter.active
+            by_dual = j != NO_FEATURE and may_fix_by_dual(tree, relaxation, penalty, j, cutoff - estimate)
             if (
-                j == NO_FEATURE
-                or run.depth < _REPORTED_DEPTH
-                or fixable(tree, relaxation, penalty, decisions, j, cutoff - estimate)
+                (j == NO_FEATURE and not (meter.rough and meter.solved))
+                or (j != NO_FEATURE and run.depth < _REPORTED_DEPTH)
+                or by_dual
+                or (j != NO_FEATURE and fixable(tree, relaxation, penalty, decisions, j, cutoff - estimate))
             ):
                 value = _proved(relaxation, audit, estimate, needed, gaps)
                 run.bound = max(run.bound, value)
+            by_dual = by_dual and meter.constant < value < cutoff
+            if by_dual and fix_by_dual(tree, relaxation, audit, penalty, decisions, value, cutoff):
+                continue
+            if j == NO_FEATURE and run.bound < needed and meter.rough and not exacting:
+                run.exacting, meter.solved = True, False
+                continue
             if j == NO_FEATURE and run.bound < needed:
                 run.stage = STUCK
                 extract(relaxation, best.trial_coef, best.trial_size, best.scratch)  # a start for them

@@ -8,7 +8,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from plmodels.native.jit import inline, kernel, pasted, record
+from plmodels.native.jit import kernel, pasted, record
+from plmodels.native.reference import by_reference
 from plmodels.problem import Problem
 from plmodels.rules import FREE, IN, OUT, Rules
 
@@ -49,6 +50,7 @@ _ROW = np.dtype(
 _ENTRY = np.dtype([("other", np.int64), ("weight", np.float64)], align=True)
 
 
+@by_reference
 class Decisions(NamedTuple):
     state: Any
     groups: np.ndarray
@@ -96,7 +98,7 @@ def new_decisions(problem: Problem) -> Decisions:
     return Decisions(state, *_at_the_root(problem.rules))
 
 
-@inline
+@kernel
 def status(decisions: Decisions, j: int) -> int:
     """Of feature j."""
     return decisions.groups[decisions.group_of[j]].status
@@ -107,7 +109,7 @@ def members(decisions: Decisions, group: int) -> np.ndarray:
     return decisions.members[decisions.groups[group].first_member : decisions.groups[group + 1].first_member]
 
 
-@inline
+@kernel
 def first_free(decisions: Decisions) -> int:
     for group in range(len(decisions.groups) - 1):
         if decisions.groups[group].status == FREE:
@@ -115,7 +117,7 @@ def first_free(decisions: Decisions) -> int:
     return NO_GROUP
 
 
-@inline
+@kernel
 def _count(decisions: Decisions, group: int, sign: float) -> None:
     """Put a decided group into its rows' sums or, with a negative sign, take it out."""
     inside = decisions.groups[group].status == IN
@@ -126,7 +128,7 @@ def _count(decisions: Decisions, group: int, sign: float) -> None:
         decisions.state.work += 20
 
 
-@inline
+@kernel
 def _set(decisions: Decisions, group: int, value: int) -> None:
     decisions.groups[group].status, decisions.trail[decisions.state.decided] = value, group
     decisions.state.decided += 1
@@ -143,7 +145,7 @@ def retract(decisions: Decisions, mark: int) -> None:
         decisions.groups[group].status = FREE
 
 
-@inline
+@kernel
 def _enforce(decisions: Decisions, number: int) -> bool:
     """Decide each group that a row has no room to leave free. False if the row cannot hold."""
     row = decisions.rows[number]
@@ -189,7 +191,7 @@ def wanted(decisions: Decisions) -> int:
     return NO_GROUP
 
 
-@inline
+@kernel
 def put_in(decisions: Decisions, features: np.ndarray) -> bool:
     """False if the rules forbid that. The caller retracts."""
     for j in features:  # noqa: SIM110  (Numba has no generators)

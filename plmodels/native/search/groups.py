@@ -1,7 +1,7 @@
 """What the tree asks of the rules: whether a fit obeys them, what a group costs, which to branch on."""
 
 from plmodels.native import curves
-from plmodels.native.jit import HUGE, inline, kernel
+from plmodels.native.jit import HUGE, kernel
 from plmodels.native.penalty import Penalty, cost
 from plmodels.native.relaxations.interface import Relaxation, charged, steepest
 from plmodels.native.relaxations.state import Fit
@@ -20,7 +20,7 @@ from plmodels.rules import FREE, IN
 NO_SHORTFALL = 1e-11  # of a penalty: rounding error, which no split would remove
 
 
-@inline
+@kernel
 def price(decisions: Decisions, relaxation: Relaxation, penalty: Penalty, group: int) -> float:
     """What putting a group in surely adds to the bound: the prices of all that it brings in, where the
     relaxation charges nothing for them yet."""
@@ -52,7 +52,7 @@ def _obeys(decisions: Decisions, fit: Fit) -> bool:
     return obeys
 
 
-@inline
+@kernel
 def _needed(decisions: Decisions, place: int) -> int:
     """The free group that the owner of an entry needs, if that is all the entry's row says; or NO_GROUP."""
     entry = decisions.entries[place]
@@ -64,7 +64,7 @@ def _needed(decisions: Decisions, place: int) -> int:
     return NO_GROUP
 
 
-@inline
+@kernel
 def choose(decisions: Decisions, relaxation: Relaxation, penalty: Penalty) -> int:
     """The free group to branch on; NO_GROUP if the relaxation already charges for all and obeys the rules.
 

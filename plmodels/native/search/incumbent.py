@@ -4,11 +4,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from plmodels import solution
+from plmodels import shape, solution
 from plmodels.aliases import Floats
 from plmodels.native import curves
-from plmodels.native.jit import HUGE, copy, inline, kernel, record
+from plmodels.native.jit import HUGE, copy, kernel, record
 from plmodels.native.penalty import Penalty, compiled, cost
+from plmodels.native.reference import by_reference
 from plmodels.native.relaxations.interface import Relaxation, extract, restrict
 from plmodels.native.relaxations.state import Fit
 from plmodels.native.search.decisions import NONZERO, Decisions, admit, allows
@@ -19,6 +20,7 @@ from plmodels.rules import nonzero_features
 _SCORE = np.dtype([("objective", np.float64), ("loss", np.float64), ("exact", np.bool_)], align=True)
 
 
+@by_reference
 class Incumbent(NamedTuple):
     """Its objective is never understated: it includes all that rounding could add."""
 
@@ -55,7 +57,8 @@ def adopt(best: Incumbent, units: Units, problem: Problem, fit: solution.Fit) ->
     )
     if problem.ruled:
         best.size[:-1] = np.maximum(best.size[:-1], NONZERO * problem.members(fit.coef, fit.own))
-    best.score["loss"] = fit.loss / units.yardstick + units.ridge(problem) @ best.size[:-1] ** 2
+    squares = np.square(best.coef[:, :-1] * problem.sample.scale).sum(axis=0)
+    best.score["loss"] = (fit.loss + shape.square_prices(problem) @ squares) / units.yardstick
     best.score["objective"], best.score["exact"] = min(fit.objective / units.yardstick, HUGE), True
 
 
@@ -83,7 +86,7 @@ def objective(penalty: Penalty, loss: float, size: np.ndarray) -> float:
     return total if used <= penalty.cap else HUGE
 
 
-@inline
+@kernel
 def estimate(penalty: Penalty, fit: Fit) -> float:
     """The true objective at a relaxation's solution, up to the noise that `extract` removes."""
     total = fit.state.loss
@@ -113,7 +116,7 @@ def offer(best: Incumbent, penalty: Penalty, relaxation: Relaxation, decisions: 
     return exact
 
 
-@inline
+@kernel
 def confine(relaxation: Relaxation, penalty: Penalty, j: int, low: float, high: float) -> None:
     """Relax feature j over magnitudes from low to high, as far as its bounds allow them."""
     least = penalty.least[j]

@@ -11,8 +11,9 @@ import numpy as np
 
 from plmodels.native import curves
 from plmodels.native.curves import EXCLUDED
-from plmodels.native.jit import HUGE, entry, inline, kernel, pasted, record, shortlist
+from plmodels.native.jit import HUGE, entry, kernel, record, shortlist
 from plmodels.native.penalty import Penalty
+from plmodels.native.reference import by_reference
 from plmodels.native.relaxations import state
 from plmodels.native.relaxations.interface import Relaxation, descent_rate, optimize
 from plmodels.native.relaxations.state import FAILED, UNFINISHED, WORK_PER_SECOND
@@ -44,6 +45,7 @@ _STATE = np.dtype(
 )
 
 
+@by_reference
 class Walk(NamedTuple):
     state: Any
     anchor: np.ndarray
@@ -65,7 +67,7 @@ def _touch(relaxation: Relaxation, penalty: Penalty, j: int, anchor: float) -> N
     incumbent.confine(relaxation, penalty, j, max(anchor, 0.0), EXCLUDED if shut_out else anchor)
 
 
-@inline
+@kernel
 def _far(penalty: Penalty, j: int) -> float:
     """An anchor past all that is steep in feature j's penalty."""
     return 2.0 * penalty.curves[curves.FLAT, j] + 1.0
@@ -92,7 +94,7 @@ def _arrange(
     return True
 
 
-@pasted
+@kernel
 def _evaluate(
     relaxation: Relaxation, penalty: Penalty, decisions: Decisions, best: Incumbent, cutoff: float
 ) -> float:
@@ -100,7 +102,7 @@ def _evaluate(
     return incumbent.offer(best, penalty, relaxation, decisions) if FAILED < bound < cutoff else HUGE
 
 
-@inline
+@kernel
 def _improves(objective: float, walk: Walk) -> bool:
     return objective < walk.state.objective * (1.0 - _IMPROVEMENT)
 
@@ -114,13 +116,13 @@ def _reanchor(walk: Walk, relaxation: Relaxation, penalty: Penalty) -> None:
             _touch(relaxation, penalty, j, size)
 
 
-@inline
+@kernel
 def _paid(walk: Walk, penalty: Penalty, j: int) -> bool:
     """Whether feature j is past the steep first piece of its penalty, or takes one of max_features."""
     return walk.anchor[j] > (0.0 if penalty.restricted else penalty.curves[curves.BEND, j])
 
 
-@inline
+@kernel
 def _removable(walk: Walk, penalty: Penalty, decisions: Decisions, j: int) -> bool:
     """A group is tried once, by its first feature in use."""
     if decisions.state.ruled:
@@ -130,7 +132,7 @@ def _removable(walk: Walk, penalty: Penalty, decisions: Decisions, j: int) -> bo
     return _paid(walk, penalty, j) and penalty.least[j] == 0.0
 
 
-@inline
+@kernel
 def _draw_pool(walk: Walk, relaxation: Relaxation, penalty: Penalty) -> None:
     """Keep the features in use and the most promising others. Shutting the rest out spares their pricing."""
     run, count = walk.state, 0
@@ -148,7 +150,7 @@ def _draw_pool(walk: Walk, relaxation: Relaxation, penalty: Penalty) -> None:
         _touch(relaxation, penalty, walk.candidates[place], 0.0)
 
 
-@pasted
+@kernel
 def _try_additions(
     walk: Walk, relaxation: Relaxation, penalty: Penalty, decisions: Decisions, best: Incumbent, removed: int
 ) -> float:
@@ -172,7 +174,7 @@ def _try_additions(
     return HUGE
 
 
-@pasted
+@kernel
 def _move(
     walk: Walk, relaxation: Relaxation, penalty: Penalty, decisions: Decisions, best: Incumbent, removed: int
 ) -> None:
@@ -208,6 +210,7 @@ def improve(
     """Walk down from the anchors until nothing helps or `work` is spent. Returns the work done."""
     run, meter = walk.state, relaxation.fit.state
     started, meter.deadline = meter.work, meter.work + work + 0.2 * WORK_PER_SECOND
+    meter.tolerance = 0.1 * _IMPROVEMENT if moves else 0.0
     while run.stage != FINISHED and meter.work < started + work:
         if run.stage == NEW:
             best.score.objective = incumbent.objective(penalty, best.score.loss, best.size)

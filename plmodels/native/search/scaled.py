@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from plmodels.native import relaxations
 from plmodels.native.jit import HUGE
 from plmodels.native.penalty import PenaltyTable
-from plmodels.native.relaxations import REGISTRY
 from plmodels.native.search.decisions import NONZERO
 from plmodels.native.units import Units
 from plmodels.problem import Problem
@@ -13,9 +13,9 @@ from plmodels.problem import Problem
 class Scaled:
     """The data, which is fixed, and the penalty, which `set_lambda` moves."""
 
-    def __init__(self, problem: Problem, prove: bool) -> None:
-        self.problem, self.kind = problem, REGISTRY[problem.loss_function.kind].load()
-        self.units = units = Units(problem)
+    def __init__(self, problem: Problem, prove: bool, units: Units | None) -> None:
+        self.problem, self.kind = problem, relaxations.load(problem)
+        self.units = units = units or Units(problem)
         p = len(units.unit)
         lower, upper = np.full(p + 1, -HUGE), np.full(p + 1, HUGE)
         if problem.bounded:

@@ -12,6 +12,7 @@ import numpy as np
 
 from plmodels.control import DEFAULT_GAP, Control, Steps
 from plmodels.losses import Kind
+from plmodels.native.jit import compiler
 from plmodels.native.penalty import compiled
 from plmodels.native.relaxations.state import WORK_PER_SECOND
 from plmodels.native.search import clock, incumbent
@@ -22,6 +23,7 @@ from plmodels.native.search.local import POOL
 from plmodels.native.search.scaled import Scaled
 from plmodels.native.search.team import Team
 from plmodels.native.search.tightening import limit_by_penalty, tighten
+from plmodels.native.units import Units
 from plmodels.problem import Problem
 from plmodels.solution import SMALLEST_GAP, Candidate, first_members, fit_of
 
@@ -29,6 +31,7 @@ _QUICK = 0.002 * WORK_PER_SECOND  # before any heuristic: most small problems ar
 _FEW_FEATURES, _FEW_NODES = 25, 200  # such a tree costs less than the heuristics, however many rows
 _ALONE = 0.005 * WORK_PER_SECOND  # before a second worker joins, which takes a fraction of that
 _PASSES_ALONE = 400  # over the data: on large tables a second worker is dear to set up
+_WITH_A_RIDGE = 4  # times that work goes to the search before any restarts of the local one
 _LONGEST_ROUND = 20 * WORK_PER_SECOND  # of bound tightening: several must fit in the default time limit
 _BEFORE_A_ROUND = 0.3  # of its cost goes to the search first, which may make it needless
 _EPOCH_SHARE = 0.05  # of the work so far: the most that an idle worker waits for a node
@@ -44,8 +47,9 @@ _FINEST_GAP = 1e-14  # a few dozen last digits
 class BranchAndBound:
     """Solves one problem at one λ after another; each solve starts from the one before."""
 
-    def __init__(self, problem: Problem, prove: bool) -> None:
-        self.scaled = Scaled(problem, prove)
+    def __init__(self, problem: Problem, prove: bool, units: Units | None = None) -> None:
+        before, self.scaled = compiler.seconds, Scaled(problem, prove, units)
+        self._compiling = compiler.seconds - before  # a loss's or a penalty's own functions
         self.prove = prove or problem.convex
         self.team = Team(self.scaled)
         self._start_from_nothing(problem)
@@ -54,7 +58,8 @@ class BranchAndBound:
         """The feasible point nearest to zero, so that there is an answer however soon the solve stops."""
         units, v = self.scaled.units, self.team.best.trial_coef
         if problem.loss_function.labelled and problem.intercept and not problem.multiclass:
-            v[0, -1] = np.sign(problem.sample.share @ problem.sample.y)
+            kinked = problem.loss_function.kind is Kind.KINKED
+            v[0, -1] = np.sign(problem.constant_score) if kinked else problem.constant_score
         incumbent.adopt(
             self.team.best, units, problem, fit_of(problem, *units.coefficients(v), first_members(problem))
         )
@@ -114,11 +119,14 @@ class BranchAndBound:
         if main.finished:
             return
         yield from self._heuristics.first_walks()
+        alone = max(_ALONE, _PASSES_ALONE * problem.X.size)
+        if problem.ridge:  # its bounds lead the search to good solutions, and its first one says little
+            yield from team.search_alone(gaps, _WITH_A_RIDGE * alone)
         yield from self._heuristics.kicks(KICKS if self._hopeless() else 0)
         if compiled(self.scaled.penalty):
             limit_by_penalty(team)
         yield from self._strengthen(gaps)
-        yield from team.search_alone(gaps, max(_ALONE, _PASSES_ALONE * problem.X.size))
+        yield from team.search_alone(gaps, alone)
         if not main.finished:
             yield from self._heuristics.from_lqa(problem)
             yield from self._search_together(gaps, control.threads)
@@ -138,6 +146,7 @@ class BranchAndBound:
 
     def solve(self, problem: Problem, control: Control) -> Candidate:
         team = self.team
+        control.started, self._compiling = control.started + self._compiling, 0.0
         self.scaled.set_lambda(problem)
         team.begin()
         stop = clock.run(self._steps(problem, control), control, team.figures)

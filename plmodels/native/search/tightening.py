@@ -13,7 +13,7 @@ import numpy as np
 from plmodels import shape
 from plmodels.control import Steps
 from plmodels.native import curves
-from plmodels.native.jit import HUGE, entry, pasted
+from plmodels.native.jit import HUGE, entry, kernel
 from plmodels.native.penalty import Penalty
 from plmodels.native.relaxations import state
 from plmodels.native.relaxations.audit import Audit
@@ -31,7 +31,7 @@ _STEPS_A_ROUND = 20  # so that a round that does little is dropped early
 _TILTS = 3  # tried for each bound: the first guess is seldom far out
 
 
-@pasted
+@kernel
 def _probe(
     relaxation: Relaxation,
     audit: Audit,

@@ -11,10 +11,12 @@ import numpy as np
 
 from plmodels.native import curves
 from plmodels.native.curves import EXCLUDED
-from plmodels.native.jit import HUGE, inline, kernel, record
+from plmodels.native.jit import HUGE, kernel, record
 from plmodels.native.penalty import Penalty
+from plmodels.native.reference import by_reference
 from plmodels.native.relaxations import state
-from plmodels.native.relaxations.interface import Relaxation, steepest
+from plmodels.native.relaxations.audit import Audit
+from plmodels.native.relaxations.interface import Relaxation, savings, steepest
 from plmodels.native.search import groups, incumbent
 from plmodels.native.search.decisions import (
     NO_GROUP,
@@ -31,6 +33,8 @@ from plmodels.rules import FREE, IN, OUT
 
 # As a level's feature: every feature whose penalty is at least `split` high stays short of its flat part.
 _ALL = -1
+# The same for those that one dual point shows it of. Another tree cannot repeat that, and does without.
+_BY_DUAL = -3
 
 # A tree's stage. It is STUCK at a node that floating point can neither close nor split, until someone else
 # has SETTLED that node's bound, feature and split.
@@ -39,6 +43,7 @@ NO_FEATURE = -2
 
 _WIDER = 2  # than a leaf: a relaxation that costs as much as many leaves
 _FIRST_LEVELS = 64
+_ROUNDING = 1e-12
 
 _LEVEL = np.dtype(
     [
@@ -70,11 +75,13 @@ _STATE = np.dtype(
         ("width", np.int64),  # as in a level
         ("saved", np.bool_),  # the basis is the one that the level above has saved
         ("root_saved", np.bool_),
+        ("exacting", np.bool_),  # a rough solve has not settled the current node
     ],
     align=True,
 )
 
 
+@by_reference
 class Tree(NamedTuple):
     state: Any
     levels: np.ndarray
@@ -145,7 +152,7 @@ def _assign(
         incumbent.confine(relaxation, penalty, other, tree.low[other], top)
 
 
-@inline
+@kernel
 def _impose(tree: Tree, relaxation: Relaxation, penalty: Penalty, decisions: Decisions, j: int) -> None:
     """Give feature j the interval that its group's status calls for."""
     low, high = tree.undecided[0, j], tree.undecided[1, j] = tree.low[j], tree.high[j]
@@ -178,43 +185,98 @@ def _undecide(tree: Tree, relaxation: Relaxation, penalty: Penalty, decisions: D
     retract(decisions, mark)
 
 
-@inline
+@kernel
+def _undecided(tree: Tree, penalty: Penalty, j: int) -> bool:
+    return tree.low[j] == 0.0 and tree.high[j] >= HUGE and penalty.least[j] == 0.0
+
+
+@kernel
 def _surcharge(tree: Tree, relaxation: Relaxation, penalty: Penalty, decisions: Decisions, j: int) -> float:
     """For reduced-cost fixing: what reaching its flat part, or being in, would surely add to the bound."""
-    if not (tree.low[j] == 0.0 and tree.high[j] >= HUGE and penalty.least[j] == 0.0):
-        return 0.0
-    if steepest(relaxation, j) > penalty.curves[curves.TAIL, j]:
+    if not _undecided(tree, penalty, j) or steepest(relaxation, j) > penalty.curves[curves.TAIL, j]:
         return 0.0
     if decisions.state.priced and decisions.groups[decisions.group_of[j]].tied:
         return groups.price(decisions, relaxation, penalty, decisions.group_of[j])
     return penalty.curves[curves.HEIGHT, j]
 
 
-@inline
+@kernel
 def fixable(
     tree: Tree, relaxation: Relaxation, penalty: Penalty, decisions: Decisions, j: int, allowance: float
 ) -> bool:
     return _surcharge(tree, relaxation, penalty, decisions, j) >= max(allowance, NONZERO)
 
 
-@inline
+@kernel
+def _fix(
+    tree: Tree,
+    relaxation: Relaxation,
+    penalty: Penalty,
+    decisions: Decisions,
+    j: int,
+    depth: int,
+    bound: float,
+) -> None:
+    """Keep feature j short of its flat part: the solutions where it is not have this bound."""
+    tree.state.floor = min(tree.state.floor, bound)
+    if decisions.state.priced:
+        _decide(tree, relaxation, penalty, decisions, decisions.group_of[j], OUT)
+    else:
+        tree.fixed_at[j] = depth + 1
+        _assign(tree, relaxation, penalty, j, 0.0, penalty.curves[curves.FLAT, j], tree.counted[j])
+
+
+@kernel
 def _fix_all(tree: Tree, relaxation: Relaxation, penalty: Penalty, decisions: Decisions, depth: int) -> None:
     level = tree.levels[depth]
     for j in range(len(tree.low)):
         surcharge = _surcharge(tree, relaxation, penalty, decisions, j)
         if surcharge >= max(level.split, NONZERO):
-            tree.state.floor = min(tree.state.floor, level.low + surcharge)
-            if decisions.state.priced:
-                _decide(tree, relaxation, penalty, decisions, decisions.group_of[j], OUT)
-            else:
-                tree.fixed_at[j] = depth + 1
-                _assign(tree, relaxation, penalty, j, 0.0, penalty.curves[curves.FLAT, j], tree.counted[j])
+            _fix(tree, relaxation, penalty, decisions, j, depth, level.low + surcharge)
     relaxation.fit.state.work += 400 * len(tree.low)
+
+
+@kernel
+def may_fix_by_dual(tree: Tree, relaxation: Relaxation, penalty: Penalty, j: int, allowance: float) -> bool:
+    just_done = tree.state.depth > 0 and tree.levels[tree.state.depth - 1].feature == _BY_DUAL
+    return relaxation.fit.state.curved and penalty.curves[curves.HEIGHT, j] > allowance and not just_done
+
+
+@kernel
+def fix_by_dual(
+    tree: Tree,
+    relaxation: Relaxation,
+    audit: Audit,
+    penalty: Penalty,
+    decisions: Decisions,
+    value: float,
+    cutoff: float,
+) -> bool:
+    """Settle every feature whose price, less its savings, lifts the bound just proved to the cutoff."""
+    run, fixed = tree.state, 0
+    level, above = tree.levels[run.depth], tree.levels[max(run.depth - 1, 0)]
+    level.feature, level.open, level.mark, level.bound = _BY_DUAL, False, decisions.state.decided, run.bound
+    level.start = level.end = above.end if run.depth > 0 else 0
+    for j in range(len(tree.low)):
+        if _undecided(tree, penalty, j):
+            height, tail = penalty.curves[curves.HEIGHT, j], penalty.curves[curves.TAIL, j]
+            bound = (
+                value + (1.0 - _ROUNDING) * height - (1.0 + _ROUNDING) * savings(relaxation, audit, j, tail)
+            )
+            if bound >= cutoff and height > 0.0:
+                _fix(tree, relaxation, penalty, decisions, j, run.depth, bound)
+                fixed += 1
+    relaxation.fit.state.work += 20 * len(tree.low) + 400 * fixed
+    run.depth += fixed > 0
+    run.saved &= fixed == 0
+    return fixed > 0
 
 
 @kernel
 def _enter(tree: Tree, relaxation: Relaxation, penalty: Penalty, decisions: Decisions, depth: int) -> None:
     level = tree.levels[depth]
+    if level.feature == _BY_DUAL:
+        return
     if level.feature == _ALL:
         _fix_all(tree, relaxation, penalty, decisions, depth)
     elif decisions.state.ruled and level.split == EXCLUDED:
@@ -234,12 +296,12 @@ def _enter(tree: Tree, relaxation: Relaxation, penalty: Penalty, decisions: Deci
         _assign(tree, relaxation, penalty, level.feature, level.low, level.split, level.counted)
 
 
-@inline
+@kernel
 def _leave(tree: Tree, relaxation: Relaxation, penalty: Penalty, decisions: Decisions, depth: int) -> None:
     level = tree.levels[depth]
     if decisions.state.decided > level.mark:
         _undecide(tree, relaxation, penalty, decisions, level.mark)
-    elif level.feature != _ALL:
+    elif level.feature >= 0:
         _assign(tree, relaxation, penalty, level.feature, level.low, level.high, level.counted)
     else:
         for j in range(len(tree.low)):
@@ -248,7 +310,7 @@ def _leave(tree: Tree, relaxation: Relaxation, penalty: Penalty, decisions: Deci
                 _assign(tree, relaxation, penalty, j, 0.0, HUGE, tree.counted[j])
 
 
-@inline
+@kernel
 def begin(
     tree: Tree, relaxation: Relaxation, penalty: Penalty, decisions: Decisions, best: Incumbent
 ) -> None:
@@ -259,7 +321,7 @@ def begin(
         best.score.objective = incumbent.objective(penalty, best.score.loss, best.size)
     if run.root_saved:
         state.restore(relaxation.basis, relaxation.fit, tree.arena, 0)
-    run.stage, run.counted, run.saved, run.root_saved = RUNNING, 0, False, False
+    run.stage, run.counted, run.saved, run.root_saved, run.exacting = RUNNING, 0, False, False, False
     retract(decisions, 0)
     for j in range(len(tree.low)):
         tree.counted[j], tree.fixed_at[j] = penalty.least[j] > 0.0, 0
@@ -273,7 +335,7 @@ def begin(
         _enter(tree, relaxation, penalty, decisions, depth)
 
 
-@inline
+@kernel
 def close(tree: Tree, relaxation: Relaxation, penalty: Penalty, decisions: Decisions) -> None:
     """Leave the current node for the deepest open one."""
     run = tree.state
@@ -302,7 +364,7 @@ def close(tree: Tree, relaxation: Relaxation, penalty: Penalty, decisions: Decis
         state.restore(relaxation.basis, relaxation.fit, tree.arena, level.start)
 
 
-@inline
+@kernel
 def branch(
     tree: Tree,
     relaxation: Relaxation,

@@ -30,7 +30,7 @@ class Worker:
         p, problem = len(scaled.penalty.least), scaled.problem
         self.best = incumbent.new_incumbent(problem.scores, p, self.relaxation.basis.table.shape[1])
         self.tree = tree.new_tree(p, self.relaxation.basis)
-        self.audit = audit.new_audit(p + 1, len(problem.sample.y))
+        self.audit = audit.new_audit(p + 1, len(problem.sample.y), problem.scores)
         self.decisions = decisions.new_decisions(problem)
         # The lowest bound that exact arithmetic left open, and why.
         self.caveat: tuple[float, str] | None = None
@@ -89,10 +89,11 @@ class Worker:
         """Look for exact dependences among the failed proof's flat suspects. True if any is new."""
         from plmodels.rational.dependence import circuits
 
-        problem, roles = self.scaled.problem, self.audit.role[:-1]
-        flat, rows = (roles == audit.FLAT).nonzero()[0], self.scaled.kind.dual_rows(self.relaxation)
+        table, flat, rows, intercept = self.scaled.kind.suspect_design(
+            self.relaxation, self.scaled.problem, self.audit
+        )
         known = len(self._circuits)
-        for members, exceptions in circuits(problem.sample.X[:, flat], rows, problem.intercept):
+        for members, exceptions in circuits(table, rows, intercept):
             key = np.concatenate((flat[members], [-1], exceptions)).tobytes()
             if key not in self._circuits and len(self.audit.circuits) < _MOST_CIRCUIT_ENTRIES:
                 self._circuits.add(key)

@@ -1,11 +1,10 @@
 """The relaxation for kinked losses: a weighted lasso as a linear program."""
 
 from plmodels.native.relaxations.linear.data import for_another_thread, prepare
-from plmodels.native.relaxations.linear.proof import prove
+from plmodels.native.relaxations.linear.proof import prove, savings, suspect_design
 from plmodels.native.relaxations.linear.solver import (
     charged,
     descent_rate,
-    dual_rows,
     extract,
     new,
     optimize,
@@ -18,7 +17,6 @@ from plmodels.native.relaxations.linear.solver import (
 __all__ = [
     "charged",
     "descent_rate",
-    "dual_rows",
     "extract",
     "for_another_thread",
     "new",
@@ -26,7 +24,9 @@ __all__ = [
     "prepare",
     "prove",
     "restrict",
+    "savings",
     "steepest",
+    "suspect_design",
     "tightening_work",
     "tilt",
 ]

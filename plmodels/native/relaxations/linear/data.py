@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from plmodels.aliases import Floats
+from plmodels.native.reference import by_reference
 from plmodels.native.units import Units
 from plmodels.problem import Problem
 
@@ -14,6 +15,7 @@ _PERTURBATION = 1e-9  # of the targets: far above rounding, so it breaks ties, a
 _LARGEST_CELL = 32.0  # a row with an outlying cell is divided down to this, and its slopes multiplied
 
 
+@by_reference
 class LinearData(NamedTuple):
     """Row (k, i) costs up·e for e > 0 and down·e for e < 0, where e is class k's score less the target."""
 

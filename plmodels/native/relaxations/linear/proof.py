@@ -9,40 +9,31 @@ import math
 
 import numpy as np
 
-from plmodels.native.jit import HUGE, dot, inline, kernel
+from plmodels.native.jit import HUGE, dot, kernel
 from plmodels.native.relaxations import audit as audits
-from plmodels.native.relaxations.audit import CLEAR, FLAT, UNPROVED, Audit, sum_error
+from plmodels.native.relaxations.audit import (
+    CLEAR,
+    FLAT,
+    UNPROVED,
+    Audit,
+    Design,
+    blocked_error,
+    sum_and_mass,
+    sum_error,
+)
 from plmodels.native.relaxations.linear.solver import Linear
 from plmodels.native.relaxations.state import NEGATIVE, POSITIVE
+from plmodels.problem import Problem
 
-_BLOCK = 512  # rows summed at a time, so that rounding error grows with this and not with n
 _FIRST_CHANGE = 3.0  # τ over the rounding error, as a first guess: enough for an intercept
 
 
-@inline
-def _blocked_error(n: int) -> float:
-    return sum_error(min(n, _BLOCK) + n // _BLOCK)
-
-
 @kernel
-def _sum_and_mass(column: np.ndarray, dual: np.ndarray) -> tuple[float, float]:
-    """(Σ xᵢ αᵢ, Σ |xᵢ αᵢ|)"""
-    total, mass = 0.0, 0.0
-    for start in range(0, len(column), _BLOCK):
-        cells, multipliers, part = column[start : start + _BLOCK], dual[start:], 0.0
-        for i in range(len(cells)):
-            part += cells[i] * multipliers[i]
-            mass += abs(cells[i] * multipliers[i])
-        total += part
-    return total, mass
-
-
-@inline
 def _careful_rates(lp: Linear, j: int) -> tuple[float, float, float]:
     """(the most that the loss falls as feature j rises, as it falls, Σ |αᵢ xᵢⱼ|), summed in blocks."""
     data, n, mass = lp.data, lp.data.columns.shape[1], 0.0
     for k in range(len(lp.by_class)):
-        lp.by_class[k], own = _sum_and_mass(data.columns[j], lp.dual[k * n :])
+        lp.by_class[k], own = sum_and_mass(data.columns[j], lp.dual[k * n :])
         mass += own
     rise, fall = -HUGE, -HUGE
     for atom in range(len(data.atoms)):
@@ -51,12 +42,12 @@ def _careful_rates(lp: Linear, j: int) -> tuple[float, float, float]:
     return rise, fall, mass
 
 
-@inline
+@kernel
 def _charges(lp: Linear, audit: Audit, spread: float, change: float) -> float:
     """The least of Σ (gⱼ vⱼ + chargeⱼ), with every gⱼ uncertain by its rounding error and by `change`."""
     data, total = lp.data, 0.0
     n, classes = data.columns.shape[1], len(lp.by_class)
-    quick_error, error = (sum_error(n + classes) + change) * spread, _blocked_error(n) + sum_error(classes)
+    quick_error, error = (sum_error(n + classes) + change) * spread, blocked_error(n) + sum_error(classes)
     for j in range(len(data.columns)):
         up, down, lower, upper = lp.up[j], -lp.down[j], data.lower[j], data.upper[j]
         doubt = quick_error * data.size[j]
@@ -77,7 +68,7 @@ def _charges(lp: Linear, audit: Audit, spread: float, change: float) -> float:
     return total
 
 
-@inline
+@kernel
 def _class_change(lp: Linear, audit: Audit, dual: np.ndarray, count: int) -> float:
     """A τ by which one class's multipliers can move each suspect's gradient by its violation."""
     columns, matrix, weighted = lp.data.columns, audit.matrix, lp.tab.pivot_row
@@ -97,11 +88,10 @@ def _class_change(lp: Linear, audit: Audit, dual: np.ndarray, count: int) -> flo
         needed += audit.violation[audit.suspects[a]] ** 2 / square
         peaks += math.sqrt(peak) / square  # at least the largest square in the unit column
     lp.fit.state.work += (0.5 * count + 3) * count * (n + count + 30)
-    smallest = audits.least_singular_value(matrix, count, sum_error(n))
-    return math.sqrt(needed) / smallest * min(1.0, math.sqrt(peaks) / smallest) if smallest > 0.0 else HUGE
+    return audits.relative_change(matrix, count, sum_error(n), needed, peaks)
 
 
-@inline
+@kernel
 def _change(lp: Linear, audit: Audit) -> float:
     """τ for all classes. Only differences between classes matter, so the hardest one is left as it is."""
     n, classes = lp.data.columns.shape[1], len(lp.by_class)
@@ -119,14 +109,14 @@ def _change(lp: Linear, audit: Audit) -> float:
 def prove(lp: Linear, audit: Audit, allowance: float) -> float:
     """A bound that falls short of the minimum by a few times the share `allowance`, or UNPROVED."""
     data, rows = lp.data, lp.tab.rows
-    value, mass = _sum_and_mass(data.target, lp.dual)
+    value, mass = sum_and_mass(data.target, lp.dual)
     squares = 0.0
     for row in range(rows):
         squares += lp.dual[row] ** 2 * data.lightness[row]
     spread = math.sqrt(squares * len(lp.by_class))  # times a column's size, it bounds Σ |αᵢ xᵢⱼ|
     lp.fit.state.work += 4 * rows + 10 * len(data.columns)
     audits.begin(audit, allowance, value)
-    error = _blocked_error(rows)
+    error = blocked_error(rows)
     change, needed = _FIRST_CHANGE * (error + sum_error(len(lp.by_class))), 0.0
     while change <= max(allowance, 1e-11):
         audit.state.grew = False
@@ -137,3 +127,16 @@ def prove(lp: Linear, audit: Audit, allowance: float) -> float:
             return lp.fit.state.constant + bound - (audit.state.discount + 2.0 * change) * abs(bound)
         change = 2.0 * needed
     return UNPROVED
+
+
+@kernel
+def savings(lp: Linear, audit: Audit, j: int, tail: float) -> float:
+    """Without curvature, nothing limits them."""
+    return HUGE
+
+
+def suspect_design(lp: Linear, problem: Problem, audit: Audit) -> Design:
+    """A zero stays zero under a relative change."""
+    return audits.flat_features(
+        problem, audit, np.flatnonzero(lp.dual.reshape(problem.scores, -1).any(axis=0))
+    )

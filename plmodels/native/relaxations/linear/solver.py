@@ -9,8 +9,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from plmodels.native.jit import HUGE, add_multiple, copy, dot, fill, inline, kernel, pasted, shortlist
+from plmodels.native.jit import HUGE, add_multiple, copy, dot, fill, kernel, shortlist
 from plmodels.native.penalty import Penalty, below
+from plmodels.native.reference import by_reference
 from plmodels.native.relaxations import state
 from plmodels.native.relaxations.audit import sum_error
 from plmodels.native.relaxations.linear import tableau
@@ -31,6 +32,7 @@ _LOOSENESS_POWER = 0.2  # small, as the tableau shows only the start of the way 
 _NO_VARIABLE = -1
 
 
+@by_reference
 class Linear(NamedTuple):
     data: LinearData
     tab: Tableau
@@ -75,12 +77,7 @@ def tightening_work(lp: Linear) -> float:
     return 3.0 * p * min(p, slots) ** 2 * width if len(lp.by_class) == 1 else np.inf
 
 
-def dual_rows(lp: Linear) -> np.ndarray:
-    """A zero stays zero under a relative change."""
-    return np.flatnonzero(lp.dual.reshape(len(lp.by_class), -1).any(axis=0))
-
-
-@inline
+@kernel
 def steep(lp: Linear, j: int) -> float:
     """A slope that no gradient of the loss can match, so it keeps feature j at zero."""
     return 2.0 * lp.data.atoms.shape[1] * lp.data.size[j]
@@ -101,24 +98,24 @@ def restrict(lp: Linear, j: int, penalty: Penalty, low: float, high: float) -> N
     lp.constant[j], lp.up[j], lp.down[j] = right.constant, up, down
 
 
-@inline
+@kernel
 def tilt(lp: Linear, j: int, sign: float, slope: float) -> None:
     lp.constant[j], lp.fit.state.solved = 0.0, False
     lp.up[j], lp.down[j] = (slope, -steep(lp, j)) if sign > 0 else (steep(lp, j), -slope)
 
 
-@inline
+@kernel
 def charged(lp: Linear, j: int) -> float:
     value = lp.fit.value[j]
     return lp.constant[j] + value * (lp.up[j] if value > 0 else lp.down[j])
 
 
-@inline
+@kernel
 def steepest(lp: Linear, j: int) -> float:
     return max(lp.up[j], -lp.down[j])
 
 
-@inline
+@kernel
 def _feature(lp: Linear, slot: int) -> int:
     atoms = len(lp.data.atoms)
     return lp.tab.variable[slot] if atoms == 1 else lp.tab.variable[slot] // atoms
@@ -158,7 +155,7 @@ def _start_afresh(lp: Linear) -> None:
         tab.reduced_cost[c] = dot(lp.basis.table[c], tab.slope, lp.basis.used.width)
 
 
-@inline
+@kernel
 def _primal(lp: Linear) -> float:
     """The objective under the slopes now in the tableau, without constants."""
     tab = lp.tab
@@ -169,7 +166,7 @@ def _primal(lp: Linear) -> float:
     return total
 
 
-@inline
+@kernel
 def _raise_slopes(lp: Linear, need: float) -> bool:
     """Bring the tableau's slopes towards the true ones, far enough to gain `need`. True if they all arrive.
 
@@ -192,14 +189,14 @@ def _raise_slopes(lp: Linear, need: float) -> bool:
     return held_back == 0.0
 
 
-@inline
+@kernel
 def _class_gradients(lp: Linear, j: int) -> None:
     n = lp.data.columns.shape[1]
     for k in range(len(lp.by_class)):
         lp.by_class[k] = dot(lp.data.columns[j], lp.dual[k * n :], n)
 
 
-@inline
+@kernel
 def _atom_gradient(lp: Linear, atom: int) -> float:
     total = 0.0
     for k in range(len(lp.by_class)):
@@ -219,7 +216,7 @@ def descent_rate(lp: Linear, j: int) -> float:
     return strongest
 
 
-@inline
+@kernel
 def _slot_optimality(tab: Tableau, term: int, gradient: float) -> tuple[float, float]:
     """(how far a working variable is from optimal, its share of the dual value)."""
     value = tab.value[term]
@@ -286,7 +283,7 @@ def _drop_idle(lp: Linear, margin: float) -> None:
                 tableau.drop_variable(tab, c)
 
 
-@inline
+@kernel
 def _publish(lp: Linear) -> None:
     tab, fit, table = lp.tab, lp.fit, lp.basis.table
     state.clear(fit)
@@ -307,7 +304,7 @@ def _publish(lp: Linear) -> None:
     fit.state.loss = dot(tab.slope, tab.value, tab.rows)
 
 
-@pasted
+@kernel
 def _minimize(lp: Linear, goal: float) -> float:
     """The minimum without constants, or a bound of at least `goal`."""
     run, stages = lp.fit.state, 0

@@ -13,7 +13,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from plmodels.native.jit import HUGE, add_multiple, aligned, copy, dot, fill, inline, kernel, padded
+from plmodels.native.jit import HUGE, add_multiple, aligned, copy, dot, fill, kernel, padded
+from plmodels.native.reference import by_reference
 from plmodels.native.relaxations.state import Basis, new_basis
 
 NO_TERM = NO_COLUMN = -1
@@ -24,6 +25,7 @@ _DUAL_TOLERANCE = 1e-11  # over the slopes' total: a few hundred pivots' roundin
 _LONG_EDGE = 1e-4  # past a length of 100, an edge's reduced cost is less exact in proportion
 
 
+@by_reference
 class Tableau(NamedTuple):
     basis: Basis  # one row for each slot in use; its width is the number of terms, rounded up
     rows: int  # data rows; slot s is term rows + s
@@ -68,13 +70,13 @@ def new_tableau(rows: int, slots: int, bounded: bool) -> Tableau:
     )  # type: ignore[call-arg]
 
 
-@inline
+@kernel
 def place(tab: Tableau, term: int, side: float) -> None:
     tab.side[term] = side
     tab.slope[term] = tab.up[term] if side > 0 else (tab.down[term] if side < 0 else 0.0)
 
 
-@inline
+@kernel
 def _resize(tab: Tableau, slots: int) -> None:
     tab.basis.used.rows, tab.basis.used.width = slots, (tab.rows + slots + 31) & ~31
 
@@ -88,7 +90,7 @@ def empty(tab: Tableau, target: np.ndarray) -> None:
         place(tab, term, np.sign(tab.value[term]))
 
 
-@inline
+@kernel
 def one_sided_slopes(tab: Tableau, term: int) -> tuple[float, float]:
     """A nonbasic term's own slopes to its right and to its left."""
     if not tab.bounded or term < tab.rows:
@@ -145,7 +147,7 @@ def drop_variable(tab: Tableau, c: int) -> None:
     _resize(tab, last)
 
 
-@inline
+@kernel
 def set_slopes(tab: Tableau, term: int, up: float, down: float) -> None:
     before = tab.slope[term]
     tab.up[term], tab.down[term] = up, down
@@ -155,7 +157,7 @@ def set_slopes(tab: Tableau, term: int, up: float, down: float) -> None:
             tab.reduced_cost[c] += (tab.slope[term] - before) * tab.basis.table[c, term]
 
 
-@inline
+@kernel
 def _steepest_edge(tab: Tableau, tolerance: float) -> tuple[int, float, float]:
     """(column, direction, rate of change) of the best way down; NO_COLUMN at the minimum."""
     best, best_score = NO_COLUMN, 0.0
@@ -173,7 +175,7 @@ def _steepest_edge(tab: Tableau, tolerance: float) -> tuple[int, float, float]:
     return best, -1.0, -(tab.reduced_cost[best] + left)
 
 
-@inline
+@kernel
 def _first_bound(tab: Tableau, c: int, direction: float) -> tuple[int, float, float]:
     """(term, step, bound) of the first variable to reach a bound."""
     first, shortest, limit = NO_TERM, HUGE, 0.0
@@ -188,7 +190,7 @@ def _first_bound(tab: Tableau, c: int, direction: float) -> tuple[int, float, fl
     return first, shortest, limit
 
 
-@inline
+@kernel
 def _largest(keys: np.ndarray, length: int) -> int:
     largest = 0
     for i in range(length):
@@ -196,7 +198,7 @@ def _largest(keys: np.ndarray, length: int) -> int:
     return largest
 
 
-@inline
+@kernel
 def _rank_kinks(tab: Tableau, column: np.ndarray, direction: float, mask: int) -> None:
     """Key each term by 1 / (step to its kink), with its index in the low bits: a maximum then finds both."""
     side, value, keys = tab.side, tab.value, tab.keys
@@ -206,7 +208,7 @@ def _rank_kinks(tab: Tableau, column: np.ndarray, direction: float, mask: int) -
         keys[term] = (nearness.view(np.int64) & ~mask) | term if speed > _SMALLEST_PIVOT else 0
 
 
-@inline
+@kernel
 def _ratio_test(
     tab: Tableau, c: int, direction: float, rate: float, tolerance: float
 ) -> tuple[int, float, float]:
@@ -237,7 +239,7 @@ def _ratio_test(
         tab.leaders[term >> shift] = _largest(tab.keys[start:], min(block, width - start))
 
 
-@inline
+@kernel
 def _pivot(tab: Tableau, c: int, term: int) -> None:
     """Make column c hold `term`, and renew every reduced cost and norm in the same pass."""
     table, width, slope = tab.basis.table, tab.basis.used.width, tab.slope
@@ -257,7 +259,7 @@ def _pivot(tab: Tableau, c: int, term: int) -> None:
         tab.reduced_cost[other], tab.norm[other] = cost, norm
 
 
-@inline
+@kernel
 def rounding_level(tab: Tableau) -> float:
     """A smaller rate of change is rounding error. It shrinks with the slopes, as separable classes need."""
     mass = 0.0

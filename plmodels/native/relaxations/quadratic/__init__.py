@@ -1,11 +1,10 @@
 """The relaxation for squared loss: convex envelopes that borrow curvature from the Gram matrix."""
 
 from plmodels.native.relaxations.quadratic.data import for_another_thread, prepare
-from plmodels.native.relaxations.quadratic.proof import prove
+from plmodels.native.relaxations.quadratic.proof import prove, savings, suspect_design
 from plmodels.native.relaxations.quadratic.solver import (
     charged,
     descent_rate,
-    dual_rows,
     extract,
     new,
     optimize,
@@ -17,7 +16,6 @@ from plmodels.native.relaxations.quadratic.solver import (
 __all__ = [
     "charged",
     "descent_rate",
-    "dual_rows",
     "extract",
     "for_another_thread",
     "new",
@@ -25,6 +23,8 @@ __all__ = [
     "prepare",
     "prove",
     "restrict",
+    "savings",
     "steepest",
+    "suspect_design",
     "tightening_work",
 ]

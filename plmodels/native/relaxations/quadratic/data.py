@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from plmodels.aliases import Floats
+from plmodels.native.reference import by_reference
 from plmodels.native.relaxations.audit import sum_error
 from plmodels.native.relaxations.quadratic.gram import Gram, add_ridge, new_gram, own_cache, shifted
 from plmodels.native.relaxations.quadratic.splitting import split
@@ -15,6 +16,7 @@ from plmodels.problem import Problem
 _CLOSE_FIT = 1e-5
 
 
+@by_reference
 class QuadraticData(NamedTuple):
     """The loss is total − 2 moment·u + u'Gu, where u = v − origin."""
 
@@ -72,6 +74,15 @@ def prepare(problem: Problem, units: Units, lower: Floats, upper: Floats, prove:
         moment, total = columns @ target - ridge * origin, float(target @ target + ridge @ origin**2)
     limits = (lower[:p], upper[:p], np.append(units.grain, units.response_grain))
     return QuadraticData(gram, origin, moment, total, length, curvature + ridge, distinctness, *limits)
+
+
+def blank(room: int) -> QuadraticData:
+    """Room for a quadratic model, which a kernel writes."""
+    gram = new_gram(np.zeros((0, 1)))._replace(
+        diagonal=np.zeros(room), rows=np.empty((room, room | 1)), row_of=np.arange(room)
+    )
+    origin, moment, length, curvature, distinctness, lower, upper = np.zeros((7, room))
+    return QuadraticData(gram, origin, moment, 0.0, length, curvature, distinctness, lower, upper, length)
 
 
 def for_another_thread(data: QuadraticData) -> QuadraticData:

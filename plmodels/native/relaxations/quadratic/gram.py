@@ -5,7 +5,9 @@ from typing import NamedTuple
 import numpy as np
 
 from plmodels.aliases import Floats
-from plmodels.native.jit import add_multiple, dot, inline, kernel, shortlist
+from plmodels.native.jit import add_multiple, copy, dot, fill, kernel, shortlist
+from plmodels.native.reference import by_reference
+from plmodels.native.tiles import TILE, add_tile
 
 NOT_CACHED = -1
 FULL = -1.0  # in place of an amount of work: the rows do not fit
@@ -20,6 +22,7 @@ _SMALLEST_BATCH, _LARGEST_BATCH = (
 )  # rows to a pass: enough to hide reading the data, few enough to stay in cache
 
 
+@by_reference
 class Gram(NamedTuple):
     columns: Floats  # (features, n)
     diagonal: Floats
@@ -29,19 +32,25 @@ class Gram(NamedTuple):
     filled: np.ndarray  # one number: the places that have been used
     batch: np.ndarray  # scratch
     urgency: Floats
+    packed: Floats
+    tile: Floats
+
+
+def _scratch(n: int) -> tuple[np.ndarray, Floats, Floats, Floats]:
+    batch = np.zeros(_LARGEST_BATCH, np.int64)
+    return batch, np.zeros(_LARGEST_BATCH), np.zeros((_LARGEST_BATCH, n)), np.zeros((TILE, TILE))
 
 
 def new_gram(columns: Floats) -> Gram:
     p, n = columns.shape
     diagonal = np.einsum("ji,ji->j", columns, columns)
-    scratch = (np.zeros(_LARGEST_BATCH, np.int64), np.zeros(_LARGEST_BATCH))
     if p < min(n, _LARGEST_WHOLE) or p * p * n <= _CHEAP:
         rows = columns @ columns.T
         np.fill_diagonal(rows, diagonal)
-        return Gram(columns, diagonal, True, rows, np.arange(p), np.array([p]), *scratch)
+        return Gram(columns, diagonal, True, rows, np.arange(p), np.array([p]), *_scratch(0))
     room = min(p, max(n + 2 * _LARGEST_BATCH, min(_MOST_NONZERO, 32 * _CACHE_CELLS // p)))
     return Gram(
-        columns, diagonal, False, np.empty((room, p)), np.full(p, NOT_CACHED), np.array([0]), *scratch
+        columns, diagonal, False, np.empty((room, p)), np.full(p, NOT_CACHED), np.array([0]), *_scratch(n)
     )
 
 
@@ -64,16 +73,11 @@ def own_cache(gram: Gram) -> Gram:
         return gram
     rows, used = np.empty(gram.rows.shape), gram.filled[0]
     rows[:used] = gram.rows[:used]
-    return gram._replace(
-        rows=rows,
-        row_of=gram.row_of.copy(),
-        filled=gram.filled.copy(),
-        batch=gram.batch.copy(),
-        urgency=gram.urgency.copy(),
-    )
+    kept = (rows, gram.row_of.copy(), gram.filled.copy())
+    return Gram(gram.columns, gram.diagonal, False, *kept, *_scratch(gram.columns.shape[1]))
 
 
-@inline
+@kernel
 def entry(gram: Gram, i: int, j: int) -> float:
     """G[i, j] for i ≠ j."""
     if gram.row_of[i] != NOT_CACHED:
@@ -81,7 +85,7 @@ def entry(gram: Gram, i: int, j: int) -> float:
     return dot(gram.columns[i], gram.columns[j], gram.columns.shape[1])
 
 
-@inline
+@kernel
 def add_rows(gram: Gram, features: np.ndarray, count: int, factor: Floats, total: Floats) -> None:
     """Add each listed feature's row times its factor, four rows to a pass over `total`."""
     rows, row_of, whole = gram.rows, gram.row_of, count & ~3
@@ -95,7 +99,7 @@ def add_rows(gram: Gram, features: np.ndarray, count: int, factor: Floats, total
         add_multiple(total, factor[features[place]], rows[row_of[features[place]]], len(total))
 
 
-@inline
+@kernel
 def _claim(gram: Gram, j: int, value: Floats) -> bool:
     p = len(value)
     row = gram.filled[0]
@@ -110,22 +114,20 @@ def _claim(gram: Gram, j: int, value: Floats) -> bool:
     return True
 
 
-@inline
+@kernel
 def _compute(gram: Gram, count: int) -> None:
-    """Fill the batch's rows in one pass over the data, four columns at a time."""
-    columns, (p, n) = gram.columns, gram.columns.shape
-    for first in range(0, p, 4):
-        a, b, c, d = first, min(first + 1, p - 1), min(first + 2, p - 1), min(first + 3, p - 1)
-        for place in range(count):
-            j = gram.batch[place]
-            with_a, with_b, with_c, with_d = 0.0, 0.0, 0.0, 0.0
-            for i in range(n):
-                with_a += columns[j, i] * columns[a, i]
-                with_b += columns[j, i] * columns[b, i]
-                with_c += columns[j, i] * columns[c, i]
-                with_d += columns[j, i] * columns[d, i]
-            row = gram.rows[gram.row_of[j]]
-            row[a], row[b], row[c], row[d] = with_a, with_b, with_c, with_d
+    """Fill the batch's rows in one pass over the data."""
+    columns, (p, n), tile = gram.columns, gram.columns.shape, gram.tile
+    for place in range(count):
+        copy(gram.packed[place], columns[gram.batch[place]], n)
+    for start in range(0, p, TILE):
+        first = min(start, p - TILE)
+        for place in range(0, count, TILE):
+            for row in range(TILE):
+                fill(tile[row], 0.0, TILE)
+            add_tile(gram.packed[place:], columns[first:], n, tile, 0, 0)
+            for row in range(min(TILE, count - place)):
+                copy(gram.rows[gram.row_of[gram.batch[place + row]], first:], tile[row], TILE)
     for place in range(count):
         j = gram.batch[place]
         gram.rows[gram.row_of[j], j] = gram.diagonal[j]
@@ -152,4 +154,4 @@ def fetch(gram: Gram, value: Floats, gradient: Floats) -> float:
             if not _claim(gram, gram.batch[place], value):
                 return FULL
         _compute(gram, count)
-        work += (0.3 * count + 2) * p * (n + 30)
+        work += (0.2 * count + 2) * p * (n + 30)

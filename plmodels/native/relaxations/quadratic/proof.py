@@ -7,15 +7,18 @@ loss is at most U differ by at most 2√U, and the suspects' columns have a leas
 
 import math
 
+import numpy as np
+
 from plmodels.native import curves
-from plmodels.native.jit import HUGE, inline, kernel
+from plmodels.native.jit import HUGE, kernel
 from plmodels.native.relaxations import audit as audits
-from plmodels.native.relaxations.audit import CLEAR, FLAT, IMPLIED, UNPROVED, Audit, sum_error
+from plmodels.native.relaxations.audit import CLEAR, FLAT, IMPLIED, UNPROVED, Audit, Design, sum_error
 from plmodels.native.relaxations.quadratic import gram
 from plmodels.native.relaxations.quadratic.solver import Quadratic, charged, least_charge
+from plmodels.problem import Problem
 
 
-@inline
+@kernel
 def _curved_part(qp: Quadratic, audit: Audit, j: int, error: float) -> float:
     """The least of feature j's part, by its curvature; UNPROVED if that is too weak to be of use."""
     curvature, size = qp.data.curvature[j], abs(qp.value[j])
@@ -30,7 +33,7 @@ def _curved_part(qp: Quadratic, audit: Audit, j: int, error: float) -> float:
     return part - qp.curves[curves.CONSTANT, j]
 
 
-@inline
+@kernel
 def _straight_part(qp: Quadratic, audit: Audit, j: int, error: float, extra: float) -> float:
     """The same with the curve and the curvature replaced by their tangent."""
     curve, value, gradient = curves.load(qp.curves, j), qp.value[j], 2.0 * qp.gradient[j]
@@ -50,7 +53,7 @@ def _straight_part(qp: Quadratic, audit: Audit, j: int, error: float, extra: flo
     return at_zero + least - gradient * value - doubt * abs(value)
 
 
-@inline
+@kernel
 def _parts(qp: Quadratic, audit: Audit, error: float, extra: float) -> tuple[float, float]:
     """(the sum of the features' parts, the sum of their sizes)"""
     total, mass, length, role = 0.0, 0.0, qp.data.length, audit.role
@@ -68,7 +71,7 @@ def _parts(qp: Quadratic, audit: Audit, error: float, extra: float) -> tuple[flo
     return total, mass
 
 
-@inline
+@kernel
 def _leverage(qp: Quadratic, audit: Audit, rounding: float) -> float:
     """τ: the suspects' violations can save at most τ times the length of their joint step in the fit."""
     data, matrix = qp.data, audit.matrix
@@ -86,6 +89,12 @@ def _leverage(qp: Quadratic, audit: Audit, rounding: float) -> float:
     qp.fit.state.work += count * count * (count + 30)
     smallest = audits.least_singular_value(matrix, count, rounding)
     return math.sqrt(needed) / smallest if smallest > 0.0 else HUGE
+
+
+@kernel
+def savings(qp: Quadratic, audit: Audit, j: int, tail: float) -> float:
+    """Not worked out: a fixed feature would cost this relaxation as much as a free one."""
+    return HUGE
 
 
 @kernel
@@ -107,3 +116,7 @@ def prove(qp: Quadratic, audit: Audit, allowance: float) -> float:
             return run.constant + bound - audit.state.discount * abs(bound)
         leverage = _leverage(qp, audit, rounding)
     return UNPROVED
+
+
+def suspect_design(qp: Quadratic, problem: Problem, audit: Audit) -> Design:
+    return audits.flat_features(problem, audit, np.arange(len(problem.sample.y)))

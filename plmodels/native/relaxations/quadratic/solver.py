@@ -14,8 +14,9 @@ import numpy as np
 
 from plmodels.native import curves
 from plmodels.native.curves import Curve
-from plmodels.native.jit import HUGE, add_multiple, copy, dot, fill, inline, kernel, pasted, shortlist
-from plmodels.native.penalty import Penalty, below, compiled
+from plmodels.native.jit import HUGE, add_multiple, copy, dot, fill, kernel, shortlist
+from plmodels.native.penalty import Penalty, below_within
+from plmodels.native.reference import by_reference
 from plmodels.native.relaxations import state
 from plmodels.native.relaxations.audit import sum_error
 from plmodels.native.relaxations.quadratic import gram
@@ -37,6 +38,7 @@ _STEEP, _CURVED, _BEYOND = range(3)
 _NO_FEATURE = _NO_BLOCKER = -1
 
 
+@by_reference
 class Quadratic(NamedTuple):
     data: QuadraticData
     basis: Basis  # k rows and columns are in use
@@ -60,7 +62,9 @@ class Quadratic(NamedTuple):
 
 def new(data: QuadraticData) -> Quadratic:
     p, room = len(data.moment), len(data.gram.rows)
-    basis, (value, sign, free, piece, concavity) = state.new_basis(room, room, [p, p, room, room, room])
+    basis, (value, sign, free, piece, concavity) = state.new_basis(
+        room, room, [p, p, room, room, room], np.empty
+    )
     value[:] = np.clip(0.0, data.lower, data.upper)
     places = (free.view(np.int64), piece.view(np.int64), concavity, np.zeros(room), np.zeros(room))
     rest = (np.zeros(p), np.zeros(p, np.int64), np.zeros(p), np.zeros(_BATCH, np.int64), np.zeros(_BATCH))
@@ -82,64 +86,59 @@ def tightening_work(qp: Quadratic) -> float:
     return np.inf
 
 
-def dual_rows(qp: Quadratic) -> np.ndarray:
-    return np.arange(qp.data.gram.columns.shape[1])
-
-
 @kernel
 def restrict(qp: Quadratic, j: int, penalty: Penalty, low: float, high: float) -> None:
     reach = max(qp.reach[POSITIVE, j], qp.reach[NEGATIVE, j])
-    # A limit gives a stronger envelope if it comes before the point where the envelope is exact, or if the
-    # penalty is still rising where an unbounded interval would have to take it for flat.
-    near = reach * reach * qp.data.curvature[j] < penalty.curves[curves.HEIGHT, j]
-    if high >= HUGE and low < reach and (near or (compiled(penalty) and low > 0.0)):
-        high = reach
-    curve = below(penalty, j, low, high, qp.data.curvature[j])
+    set_curve(qp, j, below_within(penalty, j, low, high, reach, qp.data.curvature[j]))
+
+
+@kernel
+def set_curve(qp: Quadratic, j: int, curve: Curve) -> None:
     if curve[1:] != curves.load(qp.curves, j)[1:]:
         qp.fit.state.solved = False
     curves.store(qp.curves, j, curve)
     qp.threshold[j] = curves.slope(curve, 0.0)
 
 
-@inline
+@kernel
 def charged(qp: Quadratic, j: int) -> float:
     return curves.value(curves.load(qp.curves, j), abs(qp.fit.value[j]))
 
 
-@inline
+@kernel
 def steepest(qp: Quadratic, j: int) -> float:
     return qp.threshold[j]
 
 
-@inline
+@kernel
 def descent_rate(qp: Quadratic, j: int) -> float:
     return max(-qp.gradient[j] * (qp.data.upper[j] > 0), qp.gradient[j] * (qp.data.lower[j] < 0))
 
 
-@inline
-def _solve_transposed(table: np.ndarray, vector: np.ndarray, k: int) -> None:
-    for i in range(k):
+@kernel
+def _solve_transposed(table: np.ndarray, vector: np.ndarray, k: int, first: int) -> None:
+    for i in range(first, k):
         vector[i] /= table[i, i]
         add_multiple(vector[i + 1 :], -vector[i], table[i, i + 1 :], k - i - 1)
 
 
-@inline
+@kernel
 def _piece(curve: Curve, size: float) -> int:
     return _BEYOND if size >= curve.flat else (_CURVED if size >= curve.bend else _STEEP)
 
 
-@inline
+@kernel
 def _concavity(curve: Curve, piece: int) -> float:
     """Minus half the curve's second derivative."""
     return curve.height / (curve.flat**2 - curve.bend**2) if piece == _CURVED else 0.0
 
 
-@inline
+@kernel
 def _release(qp: Quadratic, j: int, sign: float, piece: int, descent: float) -> None:
     table, k, column = qp.basis.table, qp.basis.used.rows, qp.step
     for place in range(k):
         column[place] = gram.entry(qp.data.gram, qp.free[place], j)
-    _solve_transposed(table, column, k)
+    _solve_transposed(table, column, k, 0)
     for place in range(k):
         table[place, k] = column[place]
     qp.concavity[k] = _concavity(curves.load(qp.curves, j), piece)
@@ -150,7 +149,7 @@ def _release(qp: Quadratic, j: int, sign: float, piece: int, descent: float) -> 
     qp.fit.state.work += k * (k + 60) + 100
 
 
-@inline
+@kernel
 def _fix(qp: Quadratic, place: int) -> None:
     """Take a feature out of the factor, and restore the triangle by Givens rotations."""
     table, k = qp.basis.table, qp.basis.used.rows - 1
@@ -172,7 +171,7 @@ def _fix(qp: Quadratic, place: int) -> None:
     qp.fit.state.work += (k - place) * (2 * k + 60) + 100
 
 
-@inline
+@kernel
 def _adopt_curves(qp: Quadratic) -> None:
     """Restore the invariant after curves have changed. An infinitely steep feature drops to zero."""
     for place in range(qp.basis.used.rows - 1, -1, -1):
@@ -189,13 +188,13 @@ def _adopt_curves(qp: Quadratic) -> None:
             qp.value[j] = 0.0
 
 
-@inline
+@kernel
 def _renew_gradient(qp: Quadratic) -> float:
     """Recompute the gradient from G and publish the point.
 
     Returns the size that the gradient's errors are relative to, or gram.FULL.
     """
-    p, fit, data = len(qp.value), qp.fit, qp.data
+    p, fit, data = qp.fit.state.variables, qp.fit, qp.data
     cache, length, reach, terms = data.gram, math.sqrt(data.total), math.sqrt(data.total), 0
     offset, gradient, value, origin, lengths = qp.offset, qp.gradient, qp.value, data.origin, data.length
     for j in range(p):
@@ -216,19 +215,19 @@ def _renew_gradient(qp: Quadratic) -> float:
             terms += 1
         if value[j] != 0.0:
             state.note(fit, j, value[j], abs(value[j]) * data.distinctness[j])
-    gram.add_rows(cache, qp.moved, terms, offset, gradient)
+    gram.add_rows(cache, qp.moved, terms, offset, gradient[:p])
     fit.state.loss = data.total + dot(qp.offset, qp.gradient, p) - dot(qp.offset, data.moment, p)
     fit.state.rounding, fit.state.reach = sum_error(cache.columns.shape[1] + 3 * terms), reach
     fit.state.work += (fit.state.active + 20) * (p + 30)
     return length
 
 
-@inline
+@kernel
 def _blocked(qp: Quadratic, j: int, direction: float) -> bool:
     return qp.value[j] >= qp.data.upper[j] if direction > 0 else qp.value[j] <= qp.data.lower[j]
 
 
-@inline
+@kernel
 def _departure(qp: Quadratic, j: int) -> tuple[float, float]:
     """(descent, sign) for a feature at rest: the descent is zero unless the objective falls as it moves."""
     value, gradient = qp.value[j], qp.gradient[j]
@@ -238,7 +237,7 @@ def _departure(qp: Quadratic, j: int) -> tuple[float, float]:
     return (0.0 if _blocked(qp, j, descent) or (value == 0.0 and descent * sign <= 0) else descent), sign
 
 
-@inline
+@kernel
 def least_charge(qp: Quadratic, j: int) -> float:
     """The least that feature j's charge plus the change in the loss can be, given its `curvature`."""
     curve, curvature = curves.load(qp.curves, j), qp.data.curvature[j]
@@ -249,7 +248,7 @@ def least_charge(qp: Quadratic, j: int) -> float:
     return curves.value(curve, abs(best)) + (best - value) * (2.0 * gradient + curvature * (best - value))
 
 
-@inline
+@kernel
 def _survey(qp: Quadratic, tolerance: float) -> tuple[int, float, float]:
     """(features that want to move, the largest descent on a free one, the most that all moves could save)."""
     count, worst, gain = 0, 0.0, 0.0
@@ -258,7 +257,7 @@ def _survey(qp: Quadratic, tolerance: float) -> tuple[int, float, float]:
         rate = curves.slope(curves.load(qp.curves, j), abs(qp.value[j]))
         qp.descent[place] = -(qp.gradient[j] + 0.5 * qp.sign[j] * rate)
         worst = max(worst, abs(qp.descent[place]))
-    for j in range(len(qp.value)):
+    for j in range(qp.fit.state.variables):
         if qp.value[j] == 0.0 and 2.0 * abs(qp.gradient[j]) <= qp.threshold[j]:
             continue
         gain += charged(qp, j) - least_charge(qp, j) if qp.data.curvature[j] > 0.0 else HUGE
@@ -269,7 +268,7 @@ def _survey(qp: Quadratic, tolerance: float) -> tuple[int, float, float]:
     return count, worst, gain
 
 
-@inline
+@kernel
 def _ratio_test(qp: Quadratic) -> tuple[float, int, float]:
     """(share of the Newton step, the place that stops it or _NO_BLOCKER, the magnitude at which it stops)."""
     share, blocker, resting = 1.0, _NO_BLOCKER, 0.0
@@ -289,12 +288,12 @@ def _ratio_test(qp: Quadratic) -> tuple[float, int, float]:
     return share, blocker, resting
 
 
-@inline
+@kernel
 def _newton(qp: Quadratic) -> bool:
     """Step towards the minimum on the current pieces. True if it gets there."""
     table, k, step = qp.basis.table, qp.basis.used.rows, qp.step
     copy(step, qp.descent, k)
-    _solve_transposed(table, step, k)
+    _solve_transposed(table, step, k, 0)
     for i in range(k - 1, -1, -1):
         step[i] = (step[i] - dot(table[i, i + 1 :], step[i + 1 :], k - i - 1)) / table[i, i]
     share, blocker, resting = _ratio_test(qp)
@@ -314,7 +313,7 @@ def _newton(qp: Quadratic) -> bool:
     return False
 
 
-@inline
+@kernel
 def _admit(qp: Quadratic, count: int) -> None:
     """Free the features that most want to move. One that depends on those already free enters only alone."""
     start = qp.basis.used.rows
@@ -328,7 +327,7 @@ def _admit(qp: Quadratic, count: int) -> None:
             return
 
 
-@inline
+@kernel
 def _primal(qp: Quadratic, skipped: int) -> float:
     """The objective at the published point, without constants or one feature's charge."""
     total = qp.fit.state.loss
@@ -338,7 +337,7 @@ def _primal(qp: Quadratic, skipped: int) -> float:
     return total
 
 
-@inline
+@kernel
 def _dearest_line(qp: Quadratic, least: float) -> int:
     """The free feature whose straight curve charges most, if that is above `least`; or _NO_FEATURE."""
     dearest = _NO_FEATURE
@@ -350,12 +349,12 @@ def _dearest_line(qp: Quadratic, least: float) -> int:
     return dearest
 
 
-@inline
+@kernel
 def _set_tail(qp: Quadratic, j: int, tail: float) -> None:
     qp.curves[curves.TAIL, j] = qp.threshold[j] = tail
 
 
-@pasted
+@kernel
 def _minimize(qp: Quadratic, goal: float) -> float:
     """The minimum without constants, or a bound of at least `goal`."""
     run, stalls = qp.fit.state, 0
@@ -382,7 +381,7 @@ def _minimize(qp: Quadratic, goal: float) -> float:
     return FAILED
 
 
-@inline
+@kernel
 def _start_afresh(qp: Quadratic) -> None:
     qp.basis.used.rows = qp.basis.used.width = 0
     for j in range(len(qp.value)):
@@ -422,6 +421,28 @@ def optimize(qp: Quadratic, cutoff: float, patient: bool) -> float:
         elif gentle >= tail or not UNFINISHED < run.dual < goal:
             break
     return run.dual if run.dual <= UNFINISHED else run.dual + constant
+
+
+@kernel
+def minimize_from_origin(qp: Quadratic) -> None:
+    """For data that has just been written. However the solve ends, the point is no worse than the origin."""
+    data, run = qp.data, qp.fit.state
+    qp.basis.used.rows, run.steps, run.deadline = 0, 0, np.inf
+    for j in range(run.variables):
+        qp.sign[j], qp.value[j] = 0.0, data.origin[j]
+        if qp.value[j] != 0.0 and data.lower[j] < qp.value[j] < data.upper[j]:
+            _release(qp, j, np.sign(qp.value[j]), _piece(curves.load(qp.curves, j), abs(qp.value[j])), 0.0)
+    _minimize(qp, HUGE)
+
+
+@kernel
+def unexplained(qp: Quadratic, place: int) -> float:
+    """The length of what the other free features leave of this one."""
+    k = qp.basis.used.rows
+    fill(qp.step, 0.0, k)
+    qp.step[place] = 1.0
+    _solve_transposed(qp.basis.table, qp.step, k, place)
+    return 1.0 / math.sqrt(dot(qp.step, qp.step, k))
 
 
 @kernel
