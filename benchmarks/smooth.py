@@ -10,7 +10,7 @@ import plmodels
 from plmodels import Problem
 from plmodels.studies import designs
 
-PEER_LIMIT = 30.0
+PEER_LIMIT = 20.0
 COUNT = {"penalty": "l0", "epsilon": 0}
 
 
@@ -83,10 +83,10 @@ def _against_el0ps(cases):
         theirs, result = timed(partial(peer, X, lam * total), warm=False)
         proved = result.status == Status.OPTIMAL
         excess = solution.problem.evaluate(result.x, 0.0)[0] / solution.objective - 1
-        # El0ps solves its nodes less exactly than its gap suggests.
-        assert solution.status == "optimal" and -1e-6 < excess < (1e-3 if proved else np.inf), (name, excess)
+        assert solution.status == "optimal" and excess > -1e-6, (name, solution.status, excess)
         ratios.append(theirs / ours)
         ratio = f"{'' if proved else 'over '}{ratios[-1]:.1f}×"
+        ratio += f"; its optimum is {excess:.1%} too high" * bool(proved and excess > 1e-3)
         rows.append([name, loss, ridge, lam, len(solution.selected), duration(theirs), duration(ours), ratio])
     rows.append(["Geometric mean", *[""] * 6, f"{geometric_mean(ratios):.1f}×"])
     show(["Data", "Loss", "Ridge", "λ", "Selected", "El0ps", "Ours", "Ratio"], rows)

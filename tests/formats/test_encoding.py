@@ -28,7 +28,7 @@ def table(tmp_path):
 
 def test_the_stored_form_and_the_features_it_stands_for(table):
     problem, encoding, _ = formats.load(table(TRAINING), degree=3)
-    assert json.loads(json.dumps(encoding.to_dict())) == STORED | {"interactions": False}
+    assert json.loads(json.dumps(encoding.to_dict())) == STORED | {"interactions": False, "offset": None}
     names = "size colour=blue colour=green colour=red flag sex=m size^2 size^3"
     assert problem.feature_names == ENCODING.feature_names == tuple(names.split())
     assert problem.X[1].tolist() == [-2, 0, 1, 0, 1, 1, 4, -8]
