@@ -4,7 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from plmodels.api import build, compare, export, import_solution, path, read, solve
+    from plmodels.api import build, compare, export, import_solution, path, read, solve, subsets
     from plmodels.errors import InputError, PlmodelsError, SolverError
     from plmodels.estimators import (
         SparseLogistic,
@@ -45,12 +45,13 @@ __all__ = [
     "save_model",
     "simulate",
     "solve",
+    "subsets",
     "tune",
 ]
 
 # Names load on first use, so that importing the package costs nothing.
 _HOMES = {
-    "api": ("build", "compare", "export", "import_solution", "path", "read", "solve"),
+    "api": ("build", "compare", "export", "import_solution", "path", "read", "solve", "subsets"),
     "errors": ("InputError", "PlmodelsError", "SolverError"),
     "estimators": (
         "SparseLogistic",

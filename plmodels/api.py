@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from plmodels import mip, native
+from plmodels import best_subsets, mip, native
 from plmodels.aliases import FilePath
 from plmodels.control import DEFAULT_GAP, DEFAULT_TIME_LIMIT, Control, Progress
 from plmodels.errors import InputError, choose
@@ -127,6 +127,36 @@ def path(
     if route.method != "lqa" and not blueprint.custom:
         _share_upwards(results, control)
     return [solution for _, (_, solution) in sorted(zip(order, results, strict=True))]
+
+
+def subsets(
+    problem: Problem,
+    sizes: Iterable[int] | int | None = None,
+    best: int = 1,
+    solver: str = "auto",
+    formulation: FilePath | None = None,
+    time_limit: float | None = DEFAULT_TIME_LIMIT,
+    *,
+    criterion: str | None = None,
+    gap: float = DEFAULT_GAP,
+    method: str = "exact",
+    model: Models = None,
+    template: FilePath | None = None,
+    work_limit: float | None = None,
+    threads: int = 2,
+    solver_options: Mapping[str, Any] | None = None,
+    log: Log = False,
+    progress: Callable[[int, int], None] | None = None,
+) -> list[Solution]:
+    """The `best` best subsets of each size, by size and then by rank; under a `criterion`, of all sizes.
+
+    The limits are for the whole call. `progress` hears of (sizes settled, sizes in all).
+    """
+    control = Control(gap, time_limit, work_limit, threads, None, solver_options or {}, _listener(log))
+    route_for = partial(
+        Route, solver=solver, method=method, blueprint=Blueprint.of(formulation, template, model)
+    )
+    return best_subsets.search(problem, route_for, sizes, best, criterion, control, progress)
 
 
 def compare(

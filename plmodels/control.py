@@ -56,6 +56,8 @@ class Control:
     progress: Callable[[Progress], None] | None = None
     solver_options: Mapping[str, Any] = field(default_factory=dict)  # in an outside solver's own spelling
     log: Callable[[str], None] | None = None  # hears that solver's log, a piece at a time
+    cutoff: float = math.inf  # a route may finish as soon as its bound is within the gap of this
+    work_done: float = 0.0
     started: float = field(default_factory=time.monotonic)
 
     def __post_init__(self) -> None:
@@ -93,12 +95,12 @@ class Control:
         self, steps: Steps, figures: Callable[[], tuple[float, float, int]], work_a_second: float = 1.0
     ) -> Literal["finished", "time_limit", "interrupted"]:
         """Take steps until they end or a limit does. `figures` gives (objective, bound, nodes)."""
-        allowed = math.inf if self.work_limit is None else self.work_limit * work_a_second
+        allowed = self.work_done + (self.work_limit or math.inf)
         report_at = _REPORT_SECONDS
         try:
             for work in steps:
-                allowed -= work
-                if allowed <= 0 or self.remaining == 0:
+                self.work_done += work / work_a_second
+                if self.work_done >= allowed or self.remaining == 0:
                     return "time_limit"
                 if self.progress and self.elapsed >= report_at:
                     report_at = self.elapsed + _REPORT_SECONDS

@@ -70,6 +70,7 @@ class Problem(Fields):
         self._set(
             _memo={},
             _own_rows=None,
+            _held_rows=(),
             _whole=(),
             _rows=matching.row_labels(X=self.X, y=self.y, weight=self.weight, offset=self.offset),
         )
@@ -179,6 +180,8 @@ class Problem(Fields):
             changes.setdefault("offset", None)
         changed = dataclasses.replace(self, **changes)
         changed._set(_whole=self.__dict__["_whole"])
+        if "X" not in changes:
+            changed._set(_held_rows=self.__dict__["_held_rows"])
         if rows is not None:
             changed._set(_rows=rows)
         return changed
@@ -290,7 +293,7 @@ class Problem(Fields):
     @property
     def ruled(self) -> bool:
         """Whether anything speaks of features being in. They are then counted exactly."""
-        named = self.groups or self.at_most_one or self.needs or self.include
+        named = self.groups or self.at_most_one or self.needs or self.include or self.__dict__["_held_rows"]
         return bool(named) or self.spending_cap is not None or self.__dict__["_own_rows"] is not None
 
     @property
@@ -302,18 +305,38 @@ class Problem(Fields):
     def rules(self) -> Rules:
         names, own = self.feature_names, self.__dict__["_own_rows"] or ()
         place = {name: j for j, name in enumerate(names)}
-        rows = [*self._stated_rules.rows(place), *own]
+        held = self.__dict__["_held_rows"]
+        rows = [*self._stated_rules.rows(place), *own, *held]
         rows += rules.bound_rows(names, self.lower, self.upper)
         if self.spending_cap is not None:
             rows.append(rules.spending_row(self.cost, self.spending_cap))
         groups = {key: [place[name] for name in members] for key, members in (self.groups or {}).items()}
-        return Rules(len(names), groups, rows, self.max_features, open=bool(own))
+        open = bool(own) or any(sum(row.weights) < -1 for row in held)
+        return Rules(len(names), groups, rows, self.max_features, open)
+
+    @property
+    def group_of(self) -> np.ndarray:
+        """Each feature's group. A feature that is in no GROUP is a group of its own."""
+        return self.rules.group_of if self.groups else np.arange(self.X.shape[1])
+
+    @property
+    def group_count(self) -> int:
+        return self.rules.group_count if self.groups else self.X.shape[1]
+
+    def size_of(self, inside: Mask) -> int:
+        """As `max_features` counts it."""
+        return len(set(self.group_of[inside].tolist()))
 
     def with_rows(self, rows: Sequence[Row] | None) -> Self:
         """With a user's constraints on `used` among its rules. None means that no model speaks of `used`."""
-        if rows is self.__dict__["_own_rows"]:
-            return self
-        twin = self._twin(_own_rows=rows)
+        return self if rows is self.__dict__["_own_rows"] else self._with_other_rules(_own_rows=rows)
+
+    def held_to(self, rows: Sequence[Row]) -> Self:
+        """With further rules, for a search over some of the subsets."""
+        return self._with_other_rules(_held_rows=(*self.__dict__["_held_rows"], *rows)) if rows else self
+
+    def _with_other_rules(self, **rows: Any) -> Self:
+        twin = self._twin(**rows)
         for name in ("rules", "penalty_function"):
             twin.__dict__.pop(name, None)
         return twin
@@ -324,9 +347,9 @@ class Problem(Fields):
     def members(self, coef: Floats, own: OwnTerms | None = None) -> Mask:
         """The features that are in: those with a coefficient, and all that the rules bring in with them."""
         inside = rules.nonzero_features(coef)
-        if not self.ruled:
-            return inside
-        return self.rules.closure(inside if own is None or own.used is None else inside | own.used)
+        if own is not None and own.used is not None:
+            inside |= own.used
+        return self.rules.closure(inside) if self.ruled else inside
 
     @cached_property
     def box(self) -> tuple[Floats, Floats]:

@@ -1,9 +1,11 @@
 """Choose between the native engine and the templates, and run the choice."""
 
 import contextlib
+import copy
 import dataclasses
 import math
 from collections.abc import Callable
+from functools import cached_property
 from typing import TYPE_CHECKING
 
 from plmodels import mip, native
@@ -59,16 +61,31 @@ class Route:
         solver, self.method = choose("solver", solver, SOLVERS), choose("method", method, METHODS)
         self._survey: Survey | None = mip.survey(problem, blueprint) if blueprint.custom else None
         stated, plain = self.stated(problem), blueprint.formulation is None and not blueprint.restatement
-        self._natively = _takes_native(
+        self.natively = _takes_native(
             stated, solver, self.method, plain and (not self._survey or self._survey.whole)
         )
         # Without a user's other constraints, the engine's optimum is a bound, and perhaps the answer.
         relaxable = self._survey and not self._survey.own_objective and plain and solver == "auto"
-        usable = self._natively or (relaxable and native.refusal(stated, "exact") is None)
-        self._engine = native.engine(stated, self.method) if usable else None
-        self._asked, self._solver, self._blueprint = solver, "highs" if self._natively else solver, blueprint
+        self._relaxable = bool(relaxable) and native.refusal(stated, "exact") is None
+        self._problem = stated
+        self._start: Candidate | None = None
+        self._asked, self._solver, self._blueprint = solver, "highs" if self.natively else solver, blueprint
         self._previous: Candidate | None = None
-        self._notes = self._idle_data(problem)
+        self.notes = self._idle_data(problem)
+        self.custom = blueprint.custom
+        # The bound that needs no proof.
+        self.floor = -math.inf if self._survey and self._survey.own_objective else 0.0
+
+    @cached_property
+    def _engine(self) -> native.Engine:
+        return native.engine(self._problem, self.method, self._start)
+
+    def for_rules(self, problem: Problem, start: Candidate | None) -> "Route":
+        """The same route for the same problem under other rules, which `start` obeys."""
+        twin = copy.copy(self)
+        twin.__dict__.pop("_engine", None)
+        twin._problem, twin._start, twin._previous, twin.notes = self.stated(problem), start, None, ()
+        return twin
 
     def stated(self, problem: Problem) -> Problem:
         """With what a user's model says of `used`."""
@@ -90,7 +107,11 @@ class Route:
         while True:
             limit = min(control.elapsed + work, overall)
             limited = dataclasses.replace(control, time_limit=limit)
-            candidate = mip.solve(problem, self._solver, self._blueprint, limited, start)
+            before, candidate = (
+                control.elapsed,
+                mip.solve(problem, self._solver, self._blueprint, limited, start),
+            )
+            control.work_done += control.elapsed - before
             if candidate.coef is not None or candidate.stop != "time_limit" or limit == overall:
                 return candidate
             work *= _MORE_WORK
@@ -136,7 +157,7 @@ class Route:
         return candidate._replace(notes=(f"{why} The native solver took over.",) * (self._solver != "auto"))
 
     def _custom(self, problem: Problem, control: Control) -> Candidate:
-        if self._engine is None:
+        if not self._relaxable:
             local = _best_local(problem, control) if self._previous is None and problem.ruled else None
             return self._through_templates(problem, control, local or self._previous)
         relaxed = self._engine.solve(problem, control.share(_RELAXED_SHARE))
@@ -185,7 +206,6 @@ class Route:
         return candidate, solution
 
     def _native(self, problem: Problem, control: Control) -> tuple[Candidate, Solution]:
-        assert self._engine
         if control.log:
             control.log("The native solver keeps no log. Name another solver to see one.\n")
         candidate = self._engine.solve(problem, control)
@@ -193,7 +213,8 @@ class Route:
             inside = problem.members(candidate.coef, candidate.own)
             candidate = candidate._replace(own=OwnTerms(slacks=self._survey.slacks(inside), used=inside))
         solution = verify(problem, candidate, control)
-        if candidate.stop == "finished" and not solution.proved:
+        cut_off = candidate.bound >= control.cutoff * (1 - max(control.gap, SMALLEST_GAP))
+        if candidate.stop == "finished" and not solution.proved and not cut_off:
             with contextlib.suppress(SolverError):  # too large for exact arithmetic, but HiGHS may manage
                 if not mip.unresolved(problem, self._solver, None, solution.objective):
                     second = self._through_templates(problem, control, candidate)
@@ -215,7 +236,7 @@ class Route:
                 None, 0.0, math.inf, "infeasible", "native", notes=(note,), conflict=conflict
             )
             return candidate, verify(problem, candidate, control)
-        candidate, solution = (self._native if self._natively else self._outside)(problem, control)
-        if self._notes:
-            solution = dataclasses.replace(solution, notes=solution.notes + self._notes)
+        candidate, solution = (self._native if self.natively else self._outside)(problem, control)
+        if self.notes:
+            solution = dataclasses.replace(solution, notes=solution.notes + self.notes)
         return candidate, solution

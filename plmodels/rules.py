@@ -105,6 +105,12 @@ class Rules:
             ties = [pair for ahead in pairwise(members) for pair in (ahead, ahead[::-1])]
             self.rows += [Row(f"GROUP[{name}]", pair, (1.0, -1.0), 0.0) for pair in ties]
 
+    @property
+    def restrictive(self) -> bool:
+        """Whether any rule but `max_features` can stand in the way of one more group."""
+        limiting = {self.rows[k].label for k in self.matrix.row[self.matrix.weight > 0].tolist()}
+        return self.open or bool(limiting - {"max_features"})
+
     def propagated(self, status: Status) -> Status | None:
         """With all that the rows force, one at a time; None if they cannot hold."""
         matrix, status = self.matrix, status.copy()

@@ -39,6 +39,16 @@ class Loss(ABC):
     def values(self, y: Floats, errors: Floats) -> Floats:
         """Each row's loss."""
 
+    @property
+    def log_spread(self) -> float | None:
+        """If errors have a density exp(−loss / s) / Z: −degree × the mean log-likelihood at the best s, less
+        the logarithm of the mean loss."""
+        return None
+
+    def saturated(self, y: Floats) -> Floats:
+        """With a link: each row's negative log-likelihood, less its loss."""
+        return np.zeros(len(y))
+
     def check(self, y: Floats) -> None:
         """Refuse a response that the loss has no meaning for."""
         return

@@ -23,6 +23,11 @@ class Poisson(Smooth):
         logarithm = (y > 0.0) * log1p(slope / (y + (y == 0.0))) + (y == 0.0) * log(maximum(slope, 1e-300))
         return slope, slope - (y + slope) * logarithm
 
+    def saturated(self, y: Floats) -> Floats:
+        from scipy.special import gammaln
+
+        return y - y * self.targets(y) + gammaln(y + 1)
+
     def check(self, y: Floats) -> None:
         if y.min() < 0:
             raise InputError(f"The poisson loss needs counts, and the response holds {y.min():g}.", "y")

@@ -93,8 +93,8 @@ def _ridge_engine(problem: Problem) -> Engine | None:
     return None
 
 
-def engine(problem: Problem, method: str) -> Engine:
-    """An engine for a problem that `refusal` lets through."""
+def engine(problem: Problem, method: str, start: Candidate | None = None) -> Engine:
+    """An engine for a problem that `refusal` lets through. A search does no worse than a feasible `start`."""
     if _infeasible(problem):
         return _Infeasible()
     square = problem.penalty_function.square
@@ -108,4 +108,4 @@ def engine(problem: Problem, method: str) -> Engine:
 
     if square:  # λ is part of the Gram matrix, so nothing carries over
         return _Afresh(partial(BranchAndBound, prove=method == "exact"))
-    return BranchAndBound(problem, prove=method == "exact")
+    return BranchAndBound(problem, prove=method == "exact", start=start)

@@ -39,6 +39,7 @@ class Gaps(NamedTuple):
 
     sought: float
     proved: float
+    ceiling: float  # stands in for an incumbent that is worse
 
 
 @kernel
@@ -122,7 +123,7 @@ def search(
     dearest, meter.tolerance = _dearest(penalty), 0.05 * gaps.sought
     while run.stage <= SETTLED and run.depth < len(tree.levels) and meter.work < meter.deadline:
         value, j, split = 0.0, NO_FEATURE, 0.0
-        cutoff = best.score.objective * (1.0 - gaps.sought)
+        cutoff = min(best.score.objective, gaps.ceiling) * (1.0 - gaps.sought)
         if run.stage == SETTLED:
             run.stage, j, split = RUNNING, run.feature, run.split
         elif run.bound < cutoff:
@@ -136,10 +137,8 @@ def search(
             if estimate == UNFINISHED:
                 break
             run.nodes, run.exacting = run.nodes + (not exacting), False
-            cutoff, needed = (
-                best.score.objective * (1.0 - gaps.sought),
-                best.score.objective * (1.0 - gaps.proved),
-            )
+            goal = min(best.score.objective, gaps.ceiling)
+            cutoff, needed = goal * (1.0 - gaps.sought), goal * (1.0 - gaps.proved)
             if estimate != FAILED and max(estimate, run.bound) < cutoff:
                 j, split = _choose(tree, relaxation, penalty, decisions)
                 if decisions.state.ruled and split == EXCLUDED and estimate < _FAR * cutoff:

@@ -12,7 +12,7 @@ import numpy as np
 
 from plmodels.control import DEFAULT_GAP, Control, Steps
 from plmodels.losses import Kind
-from plmodels.native.jit import compiler
+from plmodels.native.jit import HUGE, compiler
 from plmodels.native.penalty import compiled
 from plmodels.native.relaxations.state import WORK_PER_SECOND
 from plmodels.native.search import clock, incumbent
@@ -47,12 +47,16 @@ _FINEST_GAP = 1e-14  # a few dozen last digits
 class BranchAndBound:
     """Solves one problem at one λ after another; each solve starts from the one before."""
 
-    def __init__(self, problem: Problem, prove: bool, units: Units | None = None) -> None:
+    def __init__(
+        self, problem: Problem, prove: bool, units: Units | None = None, start: Candidate | None = None
+    ) -> None:
         before, self.scaled = compiler.seconds, Scaled(problem, prove, units)
         self._compiling = compiler.seconds - before  # a loss's or a penalty's own functions
         self.prove = prove or problem.convex
         self.team = Team(self.scaled)
         self._start_from_nothing(problem)
+        if start is not None and start.coef is not None:
+            self.team.main.offer(fit_of(problem, start.coef, start.intercept, start.own))
 
     def _start_from_nothing(self, problem: Problem) -> None:
         """The feasible point nearest to zero, so that there is an answer however soon the solve stops."""
@@ -71,7 +75,7 @@ class BranchAndBound:
     def _hopeless(self) -> bool:
         """Work on the incumbent is then worth more than work on the proof."""
         many = len(self.scaled.penalty.least) > POOL
-        return many and self.team.bound() < (1 - _HOPELESS_GAP) * self.team.objective
+        return many and self.team.bound() < (1 - _HOPELESS_GAP) * self.team.goal
 
     def _strengthen(self, gaps: Gaps) -> Steps:
         team = self.team
@@ -79,7 +83,7 @@ class BranchAndBound:
             yield from team.search_alone(gaps, _BEFORE_A_ROUND * one_round)
             if not team.finished:
                 yield from self._heuristics.kicks(2)
-            if not team.finished and team.objective > 0:
+            if not team.finished and team.goal > 0:
                 yield from tighten(
                     team, self._heuristics.relaxation, self._heuristics.walk.arena, gaps, one_round
                 )
@@ -112,7 +116,7 @@ class BranchAndBound:
         team, main, gap = self.team, self.team.main, max(control.gap, SMALLEST_GAP)
         # An outlying response adds a huge constant to the objective, which must not blunt the search.
         sharpness = min(1.0, _OUTLIERS_SHARE * self.scaled.units.yardstick / problem.loss_scale)
-        gaps = Gaps(max(0.5 * gap * sharpness, _FINEST_GAP), 0.9 * gap)
+        gaps = Gaps(max(0.5 * gap * sharpness, _FINEST_GAP), 0.9 * gap, team.cutoff)
         yield from team.search_alone(gaps, np.inf if problem.convex else _QUICK)
         while main.floating and len(problem.feature_names) <= _FEW_FEATURES and team.nodes() < _FEW_NODES:
             yield main.search(gaps, SLICE)
@@ -148,7 +152,7 @@ class BranchAndBound:
         team = self.team
         control.started, self._compiling = control.started + self._compiling, 0.0
         self.scaled.set_lambda(problem)
-        team.begin()
+        team.begin(min(control.cutoff / self.scaled.units.yardstick, HUGE))
         stop = clock.run(self._steps(problem, control), control, team.figures)
         stop = stop if self.prove or stop == "interrupted" else "local"
         _, bound, nodes = team.figures()

@@ -22,11 +22,13 @@ class Team:
         self.scaled, self.main = scaled, Worker(scaled, scaled.data)
         self.best, self.workers = self.main.best, [self.main]
         self.proved = 0.0  # a bound from outside the current trees
+        self.cutoff = HUGE  # no solution above this is wanted
         self._helper: Worker | None = None
         self._tightened = False
 
-    def begin(self) -> None:
+    def begin(self, cutoff: float) -> None:
         """Forget all but the incumbent and the warm start."""
+        self.cutoff = cutoff
         if self._tightened:
             forget_reach(self.main.relaxation)
         self.workers, self.proved, self._tightened, self.main.caveat = [self.main], 0.0, False, None
@@ -42,13 +44,18 @@ class Team:
         return float(self.best.score["objective"])
 
     @property
+    def goal(self) -> float:
+        """What a solution must beat."""
+        return min(self.objective, self.cutoff)
+
+    @property
     def finished(self) -> bool:
         return all(worker.finished for worker in self.workers)
 
     def bound(self) -> float:
         if self.main.tree.state["stage"] == tree.NEW:
             return self.proved
-        return max(self.proved, min(self.objective, *[tree.lower_bound(each.tree) for each in self.workers]))
+        return max(self.proved, min(self.goal, *[tree.lower_bound(each.tree) for each in self.workers]))
 
     def nodes(self) -> int:
         return sum([int(worker.tree.state["nodes"]) for worker in self.workers])
@@ -93,13 +100,11 @@ class Team:
         """Prove ever smaller gaps in another tree: a depth-first bound hardly moves until the end."""
         scout, reached = Worker(self.scaled, self.scaled.data, settles=False), True
         scout.relaxation.reach[:], scout.best = self.main.relaxation.reach, self.best
-        while reached and self.objective > 0:
-            gap = _NEXT_GAP * (1.0 - self.bound() / self.objective)
+        while reached and self.goal > 0:
+            gap = _NEXT_GAP * (1.0 - self.bound() / self.goal)
             scout.tree.state["stage"] = tree.NEW
             while not scout.finished:
-                yield scout.search(Gaps(gap, gap), SLICE)
+                yield scout.search(Gaps(gap, gap, self.cutoff), SLICE)
             bound = tree.lower_bound(scout.tree)
-            self.proved = max(self.proved, min(bound, self.objective))
-            reached = bound >= self.objective * (
-                1 - gap
-            )  # otherwise it met a node that needs exact arithmetic
+            self.proved = max(self.proved, min(bound, self.goal))
+            reached = bound >= self.goal * (1 - gap)  # otherwise it met a node that needs exact arithmetic

@@ -103,14 +103,14 @@ def limit_by_penalty(team: Team) -> None:
     """A penalty that keeps growing without a final slope still limits each size, which gives it a chord."""
     units, reach = team.scaled.units, team.main.relaxation.reach.copy()
     reach[:, : len(units.unit)] = (
-        shape.affordable(team.scaled.problem, team.objective * units.yardstick) / units.unit
+        shape.affordable(team.scaled.problem, team.goal * units.yardstick) / units.unit
     )
     team.restart_within(reach)
 
 
 def tighten(team: Team, probe: Relaxation, arena: np.ndarray, gaps: Gaps, one_round: float) -> Steps:
     """Rounds over the features while they close the gap. If they do, the tree starts again."""
-    penalty, ceiling, piece = team.scaled.penalty, team.objective, min(SLICE, one_round / _STEPS_A_ROUND)
+    penalty, ceiling, piece = team.scaled.penalty, team.goal, min(SLICE, one_round / _STEPS_A_ROUND)
     p, feature = len(penalty.least), 0
     tilts, probe.reach[:] = np.empty((2, p)), team.main.relaxation.reach
     advance = partial(_tighten_some, probe, team.main.audit, penalty, ceiling, tilts, arena)

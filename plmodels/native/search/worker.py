@@ -130,7 +130,7 @@ class Worker:
             if problem.ruled:
                 counted = self.decisions.groups["status"][self.decisions.group_of] == IN
             node = Node(np.where(low > 0, np.maximum(low * units.unit, NONZERO), 0.0), high, counted)
-            cutoff = self.best.score["objective"] * units.yardstick * (1 - gaps.sought)
+            cutoff = min(self.best.score["objective"], gaps.ceiling) * units.yardstick * (1 - gaps.sought)
             outcome = yield from self._settler.settle(
                 problem, node, self._latest_point(), cutoff, 0.1 * gaps.proved
             )

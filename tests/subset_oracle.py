@@ -1,0 +1,119 @@
+"""The K best subsets by enumeration, and small problems to try them on."""
+
+import itertools
+
+import numpy as np
+import random_rules
+from scipy.optimize import minimize
+from scipy.special import logsumexp
+
+from plmodels import Problem
+
+LOSSES = ["squared", "absolute", "quantile", "hinge", "classes", "logistic", "softmax"]
+LOSSES += ["squared-hinge", "exponential", "huber", "poisson"]
+
+
+def _smooth_loss(problem, scores):
+    y = problem.sample.y
+    if problem.multiclass:
+        return logsumexp(scores, axis=1) - scores[np.arange(len(y)), y.astype(int)]
+    f = scores[:, 0]
+    if problem.loss == "huber":
+        size, delta = np.abs(y - f), problem.huber_delta
+        return np.where(size <= delta, size**2, 2 * delta * size - delta**2)
+    if problem.loss == "poisson":
+        return np.exp(f) - y - y * (f - np.log(np.maximum(y, 1e-300)))
+    return {
+        "logistic": lambda margin: np.logaddexp(0, -margin),
+        "squared-hinge": lambda margin: np.maximum(0, 1 - margin) ** 2,
+        "exponential": lambda margin: np.exp(-margin),
+    }[problem.loss](y * f)
+
+
+def _smooth_fit(problem, inside):
+    X, scores = problem.sample.standardized()[:, inside], problem.scores
+
+    def objective(point):
+        w, b = point[:-scores].reshape(-1, scores), point[-scores:] * problem.intercept
+        return problem.sample.share @ _smooth_loss(problem, X @ w + b) + problem.ridge * (w**2).sum()
+
+    return minimize(objective, np.zeros((X.shape[1] + 1) * scores), jac="3-point", tol=1e-10).fun
+
+
+def _least_squares(problem, inside):
+    sample, size = problem.sample, inside.sum()
+    root = np.sqrt(sample.share)
+    design = np.column_stack((sample.standardized()[:, inside], np.full(len(root), problem.intercept)))
+    design = np.vstack((design * root[:, None], np.sqrt(problem.ridge) * np.eye(size, size + 1)))
+    target = np.append(sample.y * root, np.zeros(size))
+    return np.square(target - design @ np.linalg.lstsq(design, target, 1e-12)[0]).sum()
+
+
+def fitted(problem, inside):
+    if problem.loss == "squared" and not problem.bounded:
+        return _least_squares(problem, inside)
+    if problem.loss in ("squared", "absolute", "quantile", "hinge"):
+        return random_rules._fitted(problem.without_rules().replace(lam=0, penalty="l1"), inside, None, 0.0)
+    return _smooth_fit(problem, inside)
+
+
+def every_subset(problem):
+    """{features in: (size, objective)} for all that obey the rules."""
+    case, found = random_rules.Case(problem, []), {}
+    for inside in map(np.array, itertools.product((False, True), repeat=problem.X.shape[1])):
+        if case.allows(inside):
+            names = tuple(itertools.compress(problem.feature_names, inside))
+            merged = sum(len(each) - 1 for each in (problem.groups or {}).values() if each[0] in names)
+            found[names] = len(names) - merged, fitted(problem, inside)
+    return found
+
+
+def check(problem, solutions, best):
+    """The solutions are distinct, proved, rightly valued, and the best of each size from 1 on."""
+    truth = every_subset(problem)
+    ranked = sorted(each for each in truth.values() if each[0])
+    wanted = [
+        each for _, some in itertools.groupby(ranked, lambda each: each[0]) for each in list(some)[:best]
+    ]
+    solutions = [each for each in solutions if each.found]
+    assert [each.problem.max_features for each in solutions] == [size for size, _ in wanted]
+    assert len({tuple(each.selected) for each in solutions}) == len(solutions)
+    for solution, (size, objective) in zip(solutions, wanted, strict=True):
+        own_size, own = truth[tuple(solution.selected)]
+        assert solution.proved and own_size == size, solution
+        np.testing.assert_allclose([own, solution.objective], objective, rtol=2e-6, atol=1e-9)
+
+
+def random_problem(seed, loss, widest=5):
+    """Copies, constants, indicators that sum to one and coarse values give ties; half have rules."""
+    random = np.random.default_rng(seed)
+    n, p = random.integers(40, 60), random.integers(3, widest + 1)
+    X = random.normal(size=(n, p)) + random.normal(size=(n, 1)) * random.choice([0, 1.5])
+    X = np.round(X * 2) if random.random() < 0.3 else X
+    awkward = random.integers(6)
+    if awkward < 3:
+        X[:, -1] = [X[:, 0], 1.0, -2 * X[:, 1]][awkward]
+    elif awkward == 3:
+        X[:, -3:] = np.eye(3)[np.arange(n) % 3]
+    signal = X @ (random.normal(size=p) * (random.random(p) < 0.7))
+    y = signal / (signal.std() or 1) + 1.5 * random.normal(size=n)
+    if loss in ("classes", "softmax"):
+        y = np.argsort(np.argsort(y)) * 3 // n
+    elif loss == "poisson":
+        y = random.poisson(np.exp(1 + 0.3 * y))
+    elif loss not in ("squared", "absolute", "quantile", "huber"):
+        y = y > np.median(y)
+    options = {"ridge": 0.05, "weight": random.integers(1, 4, n), "standardize": True, "intercept": False}
+    settings = {name: value for name, value in options.items() if random.random() < 0.25}
+    rules = {
+        "groups": [random.permutation(p)[:2]],
+        "at_most_one": [random.permutation(p)[:2]],
+        "needs": [random.permutation(p)[:2]],
+        "include": [random.integers(p)],
+        "spending_cap": p + 1,
+    }
+    settings |= {name: value for name, value in rules.items() if random.random() < 0.15}
+    settings |= {"cost": random.integers(0, 5, p)} if "spending_cap" in settings else {}
+    return Problem(
+        X, y, {"classes": "hinge", "softmax": "logistic"}.get(loss, loss), quantile=0.7, **settings
+    )
