@@ -4,6 +4,7 @@ from plmodels.plots.canvas import check_picture_path
 from plmodels.plots.comparison import plot_comparison, plot_profile
 from plmodels.plots.paths import plot_path, plot_ranking, plot_tuning
 from plmodels.plots.penalties import plot_penalties
+from plmodels.plots.subsets import plot_subsets
 
 __all__ = [
     "check_picture_path",
@@ -12,5 +13,6 @@ __all__ = [
     "plot_penalties",
     "plot_profile",
     "plot_ranking",
+    "plot_subsets",
     "plot_tuning",
 ]

@@ -20,29 +20,36 @@ def check_picture_path(path: FilePath | None) -> None:
         raise InputError(f"The picture's name must end in {', '.join(SUFFIXES)}; got {Path(path).name!r}.")
 
 
-def label(name: object) -> str:
+def label(name: object, longest: int = _LONGEST_LABEL) -> str:
     """A user's name as matplotlib should show it: short, on one line, and never read as mathematics."""
     text = " ".join(str(name).split())
-    if len(text) > _LONGEST_LABEL:
-        text = f"{text[: _LONGEST_LABEL // 2]}…{text[1 - _LONGEST_LABEL // 2 :]}"
+    if len(text) > longest:
+        text = f"{text[: longest // 2]}…{text[1 - longest // 2 :]}"
     return text.replace("$", r"\$")
+
+
+@contextmanager
+def picture(path: FilePath, width: float, height: float) -> Iterator[Any]:
+    """Yield an empty figure of so many inches, and write it when the block ends."""
+    check_picture_path(path)
+    from matplotlib.figure import Figure
+
+    figure = Figure((width, height), dpi=110, layout="constrained")
+    yield figure
+    with replacing(path) as draft:
+        figure.savefig(draft, format=Path(path).suffix[1:].lower())
 
 
 @contextmanager
 def panels(path: FilePath, columns: int, rows: int = 1, title: str | None = None) -> Iterator[list[Any]]:
     """Yield the axes, row by row, and write the picture when the block ends."""
-    check_picture_path(path)
-    from matplotlib.figure import Figure
-
-    figure = Figure((_PANEL_INCHES[0] * columns, _PANEL_INCHES[1] * rows), dpi=110, layout="constrained")
-    axes = list(figure.subplots(rows, columns, squeeze=False).flat)
-    for panel in axes:
-        panel.spines[["top", "right"]].set_visible(False)
-    if title:
-        figure.suptitle(title)
-    yield axes
-    with replacing(path) as draft:
-        figure.savefig(draft, format=Path(path).suffix[1:].lower())
+    with picture(path, _PANEL_INCHES[0] * columns, _PANEL_INCHES[1] * rows) as figure:
+        axes = list(figure.subplots(rows, columns, squeeze=False).flat)
+        for panel in axes:
+            panel.spines[["top", "right"]].set_visible(False)
+        if title:
+            figure.suptitle(title)
+        yield axes
 
 
 def bars(panel: Any, names: Sequence[object], values: Sequence[float], **style: Any) -> Any:
