@@ -35,6 +35,14 @@ def cell(value: Any) -> str:
     return text if text.isprintable() else repr(text)[1:-1]
 
 
+def spans(sizes: Iterable[int]) -> str:
+    """Sizes as --sizes takes them: 1-4,8."""
+    given = set(sizes)
+    starts = sorted(size for size in given if size - 1 not in given)
+    ends = sorted(size for size in given if size + 1 not in given)
+    return ",".join(str(a) if a == b else f"{a}-{b}" for a, b in zip(starts, ends, strict=True))
+
+
 def print_table(header: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
     """Aligned columns, numbers to the right. Nothing is ever cut off to fit the screen."""
     from tabulate import tabulate
@@ -47,7 +55,7 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
 
 
 def _is_figure(value: Any) -> bool:
-    return cell(value).strip("-+.%e0123456789") in ("", "inf")
+    return cell(value).removeprefix("* ").strip("-+.%e0123456789") in ("", "inf")
 
 
 @contextmanager

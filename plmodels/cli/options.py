@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import math
+import re
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -22,6 +23,13 @@ Command = Callable[..., Any]
 Decorator = Callable[[Command], Command]
 Options = dict[str, tuple[str, dict[str, Any]]]
 
+# The settings that play no part where sizes take the place of the penalty.
+OF_THE_PENALTY = (
+    *("penalty", "gamma", "epsilon", "scad_a", "mcp_a", "lq_q"),
+    *("breakpoints", "slopes", "adaptive", "pilot_lambda"),
+)
+_LARGEST_SIZE = 10_000
+
 
 class Numbers(click.ParamType):
     """Numbers with commas between them."""
@@ -33,6 +41,25 @@ class Numbers(click.ParamType):
             return [float(part) for part in value.split(",")] if isinstance(value, str) else list(value)
         except ValueError:
             self.fail(f"{value!r} is not a list of numbers such as 0.01,0.1,1.", param, ctx)
+
+
+class Sizes(click.ParamType):
+    """Whole numbers and ranges of them, with commas between. They come back sorted, each once."""
+
+    name = "SIZES"
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> list[int]:
+        sizes: set[int] = set()
+        for part in value.split(","):
+            if not (ends := re.fullmatch(r"\s*(\d+)\s*(?:-\s*(\d+)\s*)?", part)):
+                self.fail(f"{value!r} is not a list of sizes such as 3, 1-10 or 1-4,8.", param, ctx)
+            first, last = float(ends[1]), float(ends[2] or ends[1])  # `int` refuses very long numbers
+            if max(first, last) > _LARGEST_SIZE:
+                self.fail(f"A size is at most {_LARGEST_SIZE:,}.", param, ctx)
+            if first > last:
+                self.fail(f"Write a range with its smaller end first: {last:g}-{first:g}.", param, ctx)
+            sizes.update(range(int(first), int(last) + 1))
+        return sorted(sizes)
 
 
 class Seconds(click.ParamType):

@@ -30,28 +30,31 @@ _MEANINGS = {
 }
 
 
-def loss_and_penalty(problem: Problem, replaced: Sequence[str]) -> list[str]:
-    return [
-        f"{'your own' if part in replaced else getattr(problem, part)} {part}" for part in ("loss", "penalty")
-    ]
+def loss_and_penalty(problem: Problem, replaced: Sequence[str], penalised: bool = True) -> list[str]:
+    parts = ("loss", "penalty") if penalised else ("loss",)
+    return [f"{'your own' if part in replaced else getattr(problem, part)} {part}" for part in parts]
 
 
-def describe(problem: Problem, response: str | None, replaced: Sequence[str] = ()) -> str:
-    """One line that says what is solved."""
+def describe(
+    problem: Problem, response: str | None, replaced: Sequence[str] = (), penalised: bool = True
+) -> str:
+    """One line that says what is solved. It is not `penalised` where sizes take the penalty's place."""
     rows, features = problem.X.shape
     settings = {"lambda": problem.lam, "budget": problem.budget, "max features": problem.max_features}
     settings["spending cap"] = problem.spending_cap
     settings["delta"] = getattr(problem.loss_function, "huber_delta", None)
     settings["gamma"] = None if "penalty" in replaced else getattr(problem.penalty_function, "gamma", None)
+    if not penalised:
+        settings |= {"lambda": None, "budget": None, "gamma": None, "ridge": problem.ridge or None}
     parts = [f"{rows} rows", f"{features} features", *([f"response {response!r}"] if response else [])]
-    parts += loss_and_penalty(problem, replaced)
+    parts += loss_and_penalty(problem, replaced, penalised)
     parts += [f"{name} {cell(value)}" for name, value in settings.items() if value is not None]
     marks = {"with rules": problem.ruled, "with an offset": problem.offset.any()}
     marks |= {"classes balanced": problem.class_weight, "standardised": problem.standardize}
     return ", ".join(parts + [words for words, holds in marks.items() if holds])
 
 
-def _print_coefficients(solution: Solution) -> None:
+def print_coefficients(solution: Solution) -> None:
     import numpy as np
 
     problem, labels = solution.problem, solution.problem.classes
@@ -118,7 +121,7 @@ def print_solution(solution: Solution, response: str | None = None) -> None:
     for name, text in facts:
         click.echo(f"{name:<11}{text}")
     if solution.found:
-        _print_coefficients(solution)
+        print_coefficients(solution)
         print_own(solution)
     for text in solution.notes:
         note(text)
