@@ -8,10 +8,12 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from plmodels.cli.display import note, print_json, print_table, progress_bar
+from plmodels.cli.display import note, print_json, print_table, progress_bar, spans
 from plmodels.cli.options import (
+    OF_THE_PENALTY,
     Command,
     Numbers,
+    Sizes,
     Source,
     json_option,
     output_option,
@@ -30,7 +32,7 @@ if TYPE_CHECKING:
 _TABLE = click.Path(exists=True, dir_okay=False, path_type=Path)
 _SHARE = click.FloatRange(0, 1, min_open=True, max_open=True)
 _LAYOUT = ("drop_missing", "decimal", "header_line", "sheet")
-_PASSED_ON = ("gammas", "score", "screen", "criterion", "effort", "seed", "jobs", "scheduler")
+_PASSED_ON = ("sizes", "gammas", "score", "screen", "criterion", "effort", "seed", "jobs", "scheduler")
 _MOST_OTHERS = 10
 
 
@@ -52,6 +54,8 @@ def _other_rows(path: Path, source: Source, dataset: Dataset) -> tuple[Any, ...]
 
 def _solve_command(tuning: Tuning, source: Source, solving: dict[str, Any]) -> str:
     changes: dict[str, Any] = {"lam": tuning.chosen.lam, "standardize": tuning.problem.standardize}
+    if tuning.size is not None:  # lambda needs a mention only to override a file's
+        changes |= {"lam": 0 if tuning.problem.lam else None, "max_features": tuning.size}
     if tuning.chosen.gamma is not None:
         changes["gamma"] = tuning.chosen.gamma
     if len(tuning.columns) < tuning.problem.X.shape[1]:
@@ -97,14 +101,15 @@ def _print_tuning(tuning: Tuning, test: Assessment | None, solve: str) -> None:
     chosen, solution = tuning.chosen, tuning.solution
     where = f"{tuning.folds} folds" if tuning.folds > 1 else "the tuning set"
     gap = f", gap {solution.gap:.1%}: the best found, not proved" if solution.status == "time_limit" else ""
+    tuned, value = ("lambda", chosen.lam) if tuning.size is None else ("size", tuning.size)
     summary = {
-        "problem": ", ".join(loss_and_penalty(tuning.problem, solution.replaced)),
-        "lambda": f"{chosen.lam:g}",
+        "problem": ", ".join(loss_and_penalty(tuning.problem, solution.replaced, tuning.size is None)),
+        tuned: f"{value:g}",
         "gamma": None if chosen.gamma is None else f"{chosen.gamma:g}",
         "selected": f"{len(solution.selected)} of {tuning.problem.X.shape[1]} features",
         "status": solution.status + gap,
         "tuning fits": f"{tuning.proved_fits} of {tuning.fits} proved optimal; "
-        f"{chosen.proved} of {tuning.folds} at this lambda",
+        f"{chosen.proved} of {tuning.folds} at this {tuned}",
         "tuning score": f"{_estimate(chosen.score, chosen.standard_error)} ({tuning.measure} on {where}; "
         "it chose the model, so it is optimistic)",
         "test error": _describe_test(test),
@@ -117,6 +122,15 @@ def _print_tuning(tuning: Tuning, test: Assessment | None, solve: str) -> None:
     click.echo(f"\n{lead}\n  {solve}")
 
 
+def _notes_on_sizes(tuning: Tuning, asked: list[int]) -> list[str]:
+    if tuning.sizes is None:
+        return []
+    if impossible := set(asked).difference(tuning.sizes):
+        return [f"No model can have size {spans(impossible)}."]
+    at_the_end = len(asked) > 1 and tuning.size == asked[-1] and not tuning.solution.support.all()
+    return ["The largest size that was tried won, so a larger one may do better."] * at_the_end
+
+
 def _test_dict(test: Assessment | None) -> dict[str, Any] | None:
     return None if test is None else test._asdict()
 
@@ -126,6 +140,7 @@ def _test_dict(test: Assessment | None) -> dict[str, Any] | None:
 @lambdas_option
 @count_option
 @click.option("--gammas", type=Numbers(), help="Also tune gamma, over these values.")
+@click.option("--sizes", type=Sizes(), help="Choose among the best subsets of these sizes, such as 1-10.")
 @click.option("--folds", type=click.IntRange(2), metavar="K", help="Cross-validation folds.  [default: 5]")
 @click.option("--loo", "--leave-one-out", is_flag=True, help="One fold for each row.")
 @click.option("--tuning-set", type=_TABLE, help="Score on this table, with no folds.")
@@ -158,7 +173,7 @@ def command(
     as_json: bool,
     **given: Any,
 ) -> None:
-    """Choose lambda on held-out rows, and fit the model on all rows.
+    """Choose lambda, or the size, on held-out rows, and fit the model on all rows.
 
     Columns are standardised, inside each fold, unless you say --no-standardize.
     """
@@ -169,6 +184,8 @@ def command(
         refuse_together(**{name: given[name] for name in names})
     refuse_together(lambdas=given["lambdas"], count=given["count"])
     refuse_together(gammas=given["gammas"], gamma=source.given.get("gamma"))
+    for name in ("lambdas", "count", "gammas", *OF_THE_PENALTY):
+        refuse_together(sizes=given["sizes"], **{name: (source.given | given).get(name)})
     protect_inputs([given["tuning_set"], given["test"]], [output, plot])
     plots.check_picture_path(plot)
     dataset = source.load(standardize=True)
@@ -195,7 +212,7 @@ def command(
     if unseen:
         test = selection.assessment.on_rows(tuning, *unseen)
 
-    for text in tuning.solution.notes:
+    for text in [*_notes_on_sizes(tuning, given["sizes"]), *tuning.solution.notes]:
         note(text)
     solve = _solve_command(tuning, source, solving)
     if as_json:

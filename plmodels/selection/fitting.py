@@ -1,6 +1,6 @@
-"""`solve` and `path` for callers that run many fits: repeatable, and stopped by Ctrl-C."""
+"""`solve`, `path` and `subsets` for callers that run many fits: repeatable, and stopped by Ctrl-C."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,10 +8,11 @@ import numpy as np
 
 from plmodels import api
 from plmodels.aliases import FilePath
+from plmodels.control import DEFAULT_GAP
 from plmodels.errors import SolverError
 from plmodels.mip import Models
 from plmodels.problem import Problem
-from plmodels.solution import Solution
+from plmodels.solution import Solution, relative_gap
 
 # The work that a fit needs to reach a good solution. However tight the budget, none gets less.
 _LEAST_WORK, _WORK_PER_CELL = 0.02, 2e-7
@@ -25,9 +26,9 @@ def usable(solution: Solution) -> Solution:
     if solution.status == "infeasible":
         raise SolverError(" ".join(["The constraints admit no solution.", *solution.notes]))
     if not solution.found:
-        raise SolverError(
-            f"No solution was found within the limit at lambda = {solution.problem.lam}. Allow more time."
-        )
+        lam, size = solution.problem.lam, solution.problem.max_features
+        where = f"lambda = {lam}" if lam or size is None else f"size {size}"
+        raise SolverError(f"No solution was found within the limit at {where}. Allow more time.")
     return solution
 
 
@@ -44,11 +45,11 @@ class Fitter:
     def custom(self) -> bool:
         return bool(self.model or self.template)
 
-    def _options(self, problem: Problem, work: float) -> dict[str, Any]:
+    def _options(self, problem: Problem, work: float, fits: int = 1) -> dict[str, Any]:
         work = max(work, _LEAST_WORK, _WORK_PER_CELL * problem.X.size * problem.scores)
         if self.custom:
             work = max(work, _LEAST_SECONDS)
-        return {**vars(self), "time_limit": None, "work_limit": work}
+        return {**vars(self), "time_limit": None, "work_limit": work * fits}
 
     def solve(self, problem: Problem, work: float, threads: int = 1) -> Solution:
         return usable(api.solve(problem, threads=threads, **self._options(problem, work)))
@@ -56,6 +57,27 @@ class Fitter:
     def path(self, problem: Problem, lambdas: Iterable[float], work: float) -> list[Solution]:
         solutions = api.path(problem, lambdas, threads=1, **self._options(problem, work))
         return [usable(solution) for solution in solutions]
+
+    def possible_sizes(self, problem: Problem, sizes: Iterable[int]) -> list[int]:
+        """Those that a short search cannot rule out, in order."""
+        solutions = api.subsets(problem, sizes, threads=1, **self._options(problem, 0.0))
+        if any(solution.status == "interrupted" for solution in solutions):
+            raise KeyboardInterrupt
+        return [each.problem.max_features or 0 for each in solutions if each.status != "infeasible"]
+
+    def subsets(self, problem: Problem, sizes: Sequence[int], work: float) -> list[Solution]:
+        """The best model for each of some rising sizes, which pool their work.
+
+        A size is a cap here, as it is for `solve`, so a fold whose rows or rules admit no model of that
+        very size, or only worse ones than a smaller size has, still has a model to score.
+        """
+        fits: list[Solution] = []
+        for fit in api.subsets(problem, sizes, threads=1, **self._options(problem, work, len(sizes))):
+            beaten = fits and fit.proved and relative_gap(fit.objective, fits[-1].objective) > DEFAULT_GAP
+            if beaten or fit.status == "infeasible":
+                fit = self.solve(problem.replace(lam=0.0, max_features=fit.problem.max_features), work)
+            fits.append(usable(fit))
+        return fits
 
 
 def merge_rows(problem: Problem) -> Problem:

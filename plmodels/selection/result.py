@@ -18,10 +18,10 @@ _TIE = 1e-9
 
 
 class Trial(NamedTuple):
-    """One (λ, γ), over all folds."""
+    """One (λ, γ) or one size, over all folds."""
 
-    lam: float
-    gamma: float | None  # None unless the penalty is l0l1
+    lam: float  # 0 for a size
+    gamma: float | None  # None for a size, and unless the penalty is l0l1
     score: float
     standard_error: float
     mean_size: float
@@ -31,7 +31,7 @@ class Trial(NamedTuple):
 def pick(trials: Sequence[Trial], rule: str) -> int:
     """The position of the sparsest trial that ties with the best or, under 1se, is within a standard error.
 
-    Of equally sparse ones, the largest λ wins.
+    Of equally sparse ones, the largest λ wins, and then the first: the smallest size.
     """
 
     def sparsest(limit: float) -> int:
@@ -57,10 +57,16 @@ class Tuning:
     measure: str
     rule: str
     seconds: float
+    sizes: list[int] | None = field(default=None, repr=False)  # one a trial, if they took the place of λ
 
     @property
     def chosen(self) -> Trial:
         return self.trials[self.best]
+
+    @property
+    def size(self) -> int | None:
+        """The chosen size, as `max_features` counts it; None if λ was tuned."""
+        return None if self.sizes is None else self.sizes[self.best]
 
     @property
     def coef(self) -> Floats:
@@ -117,9 +123,12 @@ class Tuning:
             }
             for trial, solution in zip(self.trials, self.path, strict=True)
         ]
+        if self.sizes is not None:
+            trials = [trial | {"max_features": size} for trial, size in zip(trials, self.sizes, strict=True)]
+        choice = ("lambda", "gamma", "max_features", "tuning_score")
         return {
             **self.solution.to_dict(),
-            **{name: trials[self.best][name] for name in ("lambda", "gamma", "tuning_score")},
+            **{name: trials[self.best][name] for name in choice if name in trials[self.best]},
             "measure": self.measure,
             "rule": self.rule,
             "folds": self.folds,

@@ -1,4 +1,4 @@
-"""Choose λ, and optionally γ, by the error on held-out rows."""
+"""Choose λ, and optionally γ, or else the size, by the error on held-out rows."""
 
 import time
 from collections.abc import Callable, Iterable, Sequence
@@ -33,7 +33,22 @@ class _Stretch(NamedTuple):
     """Neighbouring values of λ at one γ: the unit of work that shares warm starts."""
 
     gamma: float
-    lambdas: list[float]
+    values: list[float]
+
+    def fit(self, fitter: Fitter, problem: Problem, work: float) -> list[Solution]:
+        return fitter.path(problem.replace(gamma=self.gamma), self.values, work)
+
+
+class _Sizes(NamedTuple):
+    """Every size to try. One search serves them all, so they are never cut into stretches."""
+
+    values: list[int]
+
+    def fit(self, fitter: Fitter, problem: Problem, work: float) -> list[Solution]:
+        return fitter.subsets(problem, self.values, work)
+
+
+_Candidates = _Stretch | _Sizes
 
 
 class _Scored(NamedTuple):
@@ -61,9 +76,6 @@ class _Learner:
         columns = screened(problem, self.screen, self.criterion)
         return problem.subset(columns=columns), columns
 
-    def fit(self, problem: Problem, stretch: _Stretch, work: float) -> list[Solution]:
-        return self.fitter.path(problem.replace(gamma=stretch.gamma), stretch.lambdas, work)
-
     def scored(self, solutions: Iterable[Solution], columns: Rows, held_out: HeldOut) -> list[_Scored]:
         held_out = held_out._replace(X=held_out.X[:, columns])
         return [
@@ -71,9 +83,10 @@ class _Learner:
             for fit in solutions
         ]
 
-    def fold(self, problem: Problem, split: Split, stretch: _Stretch, work: float) -> list[_Scored]:
+    def fold(self, problem: Problem, split: Split, part: _Candidates, work: float) -> list[_Scored]:
         training, columns = self.prepared(problem.subset(split.train))
-        return self.scored(self.fit(training, stretch, work), columns, HeldOut.rows_of(problem, split.test))
+        solutions = part.fit(self.fitter, training, work)
+        return self.scored(solutions, columns, HeldOut.rows_of(problem, split.test))
 
 
 def _values(setting: str, given: Iterable[float], **limits: float) -> list[float]:
@@ -104,6 +117,12 @@ def _stretches(
     return stretches
 
 
+def _sizes(problem: Problem, sizes: Sequence[int], fitter: Fitter) -> _Sizes:
+    if not (possible := fitter.possible_sizes(problem, sizes)):
+        raise InputError("The data and the rules admit no model of any of these sizes.", "sizes")
+    return _Sizes(possible)
+
+
 def _run(
     tasks: list[list[Callable[[], list[Any]]]],
     fits: int,
@@ -125,11 +144,11 @@ def _run(
     return joined
 
 
-def _trial(fit: Solution, folds: Sequence[_Scored]) -> Trial:
+def _trial(fit: Solution, folds: Sequence[_Scored], penalised: bool) -> Trial:
     problem, errors = fit.problem, pooled([fold.errors for fold in folds])
     return Trial(
         lam=problem.lam or 0.0,
-        gamma=getattr(problem.penalty_function, "gamma", None),
+        gamma=getattr(problem.penalty_function, "gamma", None) if penalised else None,
         score=errors.mean,
         standard_error=errors.standard_error,
         mean_size=sum(len(fold.selected) for fold in folds) / len(folds),
@@ -149,6 +168,7 @@ def tune(
     lambdas: int | Sequence[float] = DEFAULT_COUNT,
     gammas: Sequence[float] | None = None,
     *,
+    sizes: Sequence[int] | None = None,
     folds: Folds = DEFAULT_FOLDS,
     tuning_set: tuple[Any, ...] | None = None,
     rule: str = "min",
@@ -170,40 +190,49 @@ def tune(
 ) -> Tuning:
     """Score a grid by cross-validation, or on `tuning_set` = (X, y), and fit the best choice on all rows.
 
-    `lambdas` is the size of a grid to derive, or the values. `effort` is the work allowed, in about seconds
-    of one core: half is spread over the grid, and half goes to proving the chosen model. `progress` hears
-    of (fits done, fits in all). docs/tuning.md describes the rest.
+    `lambdas` is the size of a grid to derive, or the values. With `sizes` the grid is instead the best subset
+    of each size. `effort` is the work allowed, in about seconds of one core: half is spread over the grid,
+    and half goes to proving the chosen model. `progress` hears of (fits done, fits in all). docs/tuning.md
+    describes the rest.
     """
     started = time.monotonic()
     rule, score = choose("rule", rule, RULES), choose("score", score, SCORES)
     effort = checks.number("effort", effort, above=0)
     if problem.budget is not None:
-        raise InputError("Tuning chooses lambda, and a budget takes its place. Leave the budget out.")
+        chosen = "lambda" if sizes is None else "the size"
+        raise InputError(f"Tuning chooses {chosen}, and a budget takes its place. Leave the budget out.")
+    if sizes is not None and (gammas is not None or not np.array_equal(lambdas, DEFAULT_COUNT)):
+        raise InputError("Sizes take the place of the penalty, so they go with neither lambdas nor gammas.")
     if problem.standardize != standardize:
         problem = problem.replace(standardize=standardize)
     held_out = None if tuning_set is None else HeldOut.checked(problem, *tuning_set)
     splits = make_splits(problem, folds, seed) if held_out is None else []
-    learner = _Learner(Fitter(solver, method, model, template), screen, criterion, merge_rows, score)
-    if learner.fitter.custom and (screen is not None or merge_rows):
+    fitter = Fitter(solver, method, model, template)
+    learner = _Learner(fitter, screen, criterion, merge_rows, score)
+    if fitter.custom and (screen is not None or merge_rows):
         raise InputError(
             "A model may name any feature or row, so it goes with neither screen nor merge_rows."
         )
     whole, columns = learner.prepared(problem)
 
-    stretches = _stretches(whole, lambdas, gammas, learner.fitter, len(splits) + 1)
-    fits = (len(splits) + 1) * sum(len(stretch.lambdas) for stretch in stretches)
+    by_size = None if sizes is None else _sizes(whole, sizes, fitter)
+    parts: Sequence[_Candidates] = (
+        [by_size] if by_size else _stretches(whole, lambdas, gammas, fitter, len(splits) + 1)
+    )
+    fits = (len(splits) + 1) * sum(len(part.values) for part in parts)
     work = effort / 2 / fits
     if not workers.is_serial(jobs, scheduler):  # compile here once, not in every worker
-        learner.fit(whole, _Stretch(stretches[0].gamma, stretches[0].lambdas[:1]), work)
-    tasks: list[list[Any]] = [[partial(learner.fit, whole, stretch, work) for stretch in stretches]]
-    tasks += [[partial(learner.fold, problem, split, part, work) for part in stretches] for split in splits]
+        first: Any = parts[0]
+        first._replace(values=first.values[:1]).fit(fitter, whole, work)
+    tasks: list[list[Any]] = [[partial(part.fit, fitter, whole, work) for part in parts]]
+    tasks += [[partial(learner.fold, problem, split, part, work) for part in parts] for split in splits]
     path, *by_fold = _run(tasks, fits + 1, jobs, scheduler, progress)
     if held_out is not None:
         by_fold = [learner.scored(path, columns, held_out)]
 
-    trials = [_trial(fit, scores) for fit, *scores in zip(path, *by_fold, strict=True)]
+    trials = [_trial(fit, scores, sizes is None) for fit, *scores in zip(path, *by_fold, strict=True)]
     best = pick(trials, rule)
-    path[best] = _final_fit(path[best], learner.fitter, effort / 2, threads)
+    path[best] = _final_fit(path[best], fitter, effort / 2, threads)
     if progress is not None:
         progress(fits + 1, fits + 1)
     chosen_by_folds = np.concatenate([fold[best].selected for fold in by_fold])
@@ -219,4 +248,5 @@ def tune(
         measure=measure_name(problem, score),
         rule=rule,
         seconds=time.monotonic() - started,
+        sizes=by_size.values if by_size else None,
     )
