@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+import math
+from collections import Counter
+from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -29,15 +31,15 @@ if TYPE_CHECKING:
 
 # Each figure's heading and format. Criteria are read by their differences, so their decimals are fixed.
 _COLUMNS = {
-    "loss": ("loss", ".7g"),
-    "objective": ("objective", ".7g"),
+    "loss": ("loss", "#.7g"),
+    "objective": ("objective", "#.7g"),
     "r_squared": ("R²", ".4f"),
     "deviance": ("deviance", ".2f"),
     "aic": ("AIC", ".2f"),
     "bic": ("BIC", ".2f"),
     "ebic": ("EBIC", ".2f"),
 }
-_FEATURES_WIDTH = 50
+_FEATURES_WIDTH, _MOST_NOTES = 50, 2
 _MOST_SHARE_COLUMNS, _MOST_SHARE_ROWS = 12, 40
 
 
@@ -77,7 +79,8 @@ def _print_models(summary: Summary, ranked: bool) -> None:
     rows = []
     for place, (first, *more) in enumerate(_feature_lines(summary)):
         size = f"{'* ' * (place == summary.best)}{summary.sizes[place]}"
-        figures = [format(value, _COLUMNS[name][1]) for name, value in summary.figures[place].items()]
+        values = summary.figures[place].items()
+        figures = [format(value, _COLUMNS[name][1]).rstrip(".") for name, value in values]
         rows.append(
             [size, *[summary.ranks[place]] * ranked, *figures, _status(summary.solutions[place]), first]
         )
@@ -97,6 +100,8 @@ def _print_shares(summary: Summary) -> None:
     print_table(["feature", *(columns if by_size else ["share"])], rows)
     if len(overall) > len(rows):
         click.echo(f"{len(overall) - len(rows):,} other features are in some model; --json lists them.")
+    if not all(solution.proved for solution in summary.solutions):
+        click.echo("Some of these models are not proved, so a full search may give other shares.")
 
 
 def _percent(share: float) -> str:
@@ -109,8 +114,8 @@ def _print_winner(summary: Summary, winner: Solution) -> None:
     if criterion is None:
         claim = f"The best model of size {size}" + ("" if winner.proved else " that was found")
     else:
-        proved = summary.ranked_by and winner.proved
-        claim = f"The lowest {criterion.upper()}{'' if proved else ' of these models'}, at size {size}"
+        among = "over the sizes searched" if summary.ranked_by and winner.proved else "of these models"
+        claim = f"The lowest {criterion.upper()} {among}, at size {size}"
     click.echo(f"\n* {claim}:")
     print_coefficients(winner)
     print_own(winner)
@@ -145,18 +150,35 @@ def _ways_to_choose(problem: Problem) -> str:
     return f"Give one size with --sizes, or cross-validate with `plmodels tune --sizes`{likelihood}."
 
 
-def _notes(summary: Summary) -> list[str]:
-    notes = []
-    for impossible, words in ((True, "No model can have"), (False, "The search stopped with no model of")):
-        sizes = [
-            each.problem.max_features or 0
-            for each in summary.missing
-            if (each.status == "infeasible") == impossible
-        ]
-        notes += [f"{words} size {spans(sizes)}."] * bool(sizes)
-    # Where some size has a model, the reasons why the others have none would only bury the rest.
-    notes += [text for solution in summary.solutions or summary.missing[:1] for text in solution.notes]
-    return list(dict.fromkeys(notes))
+def notes_on_sizes(asked: Sequence[int], impossible: Collection[int], winner: Solution | None) -> list[str]:
+    """What a user should know of the sizes that they named."""
+    notes = [f"No model can have size {spans(impossible)}."] if impossible else []
+    last = winner and len(asked) > 1 and winner.problem.max_features == max(asked)
+    if winner and last and not winner.support.all():
+        notes.append("The largest size that was tried won, so a larger one may do better.")
+    return notes
+
+
+def _notes(summary: Summary, asked: Sequence[int], best: int) -> list[str]:
+    problem = summary.solutions[0].problem
+    missing = {each.problem.max_features or 0: each.status for each in summary.missing}
+    impossible = {size for size, status in missing.items() if status == "infeasible"}
+    notes = notes_on_sizes(asked, impossible, summary.winner)
+    if unfinished := missing.keys() - impossible:
+        notes.append(f"The search stopped before it had a model of size {spans(unfinished)}.")
+    counts = Counter(() if summary.ranked_by else summary.sizes)
+    if short := [size for size in counts if counts[size] < min(best, math.comb(problem.group_count, size))]:
+        notes.append(f"Fewer than {best} models of size {spans(short)} were found.")
+    wide = problem.X.shape[1] >= len(problem.sample.y)
+    if wide and summary.criterion in ("aic", "bic"):
+        name = summary.criterion.upper()
+        notes.append(f"With so many features for the rows, {name} keeps too many. Try --criterion ebic.")
+    # A note may name a model's features, and so come again in other words for each of many models.
+    own = (summary.winner or summary.solutions[0]).notes
+    others = list(dict.fromkeys(text for each in summary.solutions for text in each.notes if text not in own))
+    if len(others) > _MOST_NOTES:
+        others[_MOST_NOTES:] = ["--json has further notes on the other models."]
+    return [*notes, *own, *others]
 
 
 @click.command("subsets")
@@ -207,10 +229,11 @@ def command(
         replaced = summary.solutions[0].replaced
         click.echo(f"{describe(problem, encoding.target, replaced, penalised=False)}\n")
         _print_summary(summary, ranked=best > 1)
-    for text in _notes(summary):
-        note(text)
     if not summary.solutions:
-        raise SolverError("No size gave a model.")
+        first = summary.missing[0]
+        raise SolverError(" ".join([f"There is no model: the status is {first.status}.", *first.notes]))
+    for text in _notes(summary, sizes or (), best):
+        note(text)
     if output and summary.winner:
         save_model(output, summary.winner, encoding)
     if plot:

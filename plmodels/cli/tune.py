@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from plmodels.cli.display import note, print_json, print_table, progress_bar, spans
+from plmodels.cli.display import note, print_json, print_table, progress_bar
 from plmodels.cli.options import (
     OF_THE_PENALTY,
     Command,
@@ -24,6 +24,7 @@ from plmodels.cli.options import (
 )
 from plmodels.cli.path import count_option, lambdas_option, refuse_together
 from plmodels.cli.solve import loss_and_penalty, print_own
+from plmodels.cli.subsets import notes_on_sizes
 
 if TYPE_CHECKING:
     from plmodels.formats import Dataset
@@ -122,15 +123,6 @@ def _print_tuning(tuning: Tuning, test: Assessment | None, solve: str) -> None:
     click.echo(f"\n{lead}\n  {solve}")
 
 
-def _notes_on_sizes(tuning: Tuning, asked: list[int]) -> list[str]:
-    if tuning.sizes is None:
-        return []
-    if impossible := set(asked).difference(tuning.sizes):
-        return [f"No model can have size {spans(impossible)}."]
-    at_the_end = len(asked) > 1 and tuning.size == asked[-1] and not tuning.solution.support.all()
-    return ["The largest size that was tried won, so a larger one may do better."] * at_the_end
-
-
 def _test_dict(test: Assessment | None) -> dict[str, Any] | None:
     return None if test is None else test._asdict()
 
@@ -212,7 +204,9 @@ def command(
     if unseen:
         test = selection.assessment.on_rows(tuning, *unseen)
 
-    for text in [*_notes_on_sizes(tuning, given["sizes"]), *tuning.solution.notes]:
+    asked = given["sizes"] or ()
+    impossible = set(asked).difference(tuning.sizes or ())
+    for text in [*notes_on_sizes(asked, impossible, tuning.solution), *tuning.solution.notes]:
         note(text)
     solve = _solve_command(tuning, source, solving)
     if as_json:

@@ -57,9 +57,10 @@ def _draw_grid(panel: Any, summary: Summary, names: list[str], inches: float) ->
     named = _columns_named(summary)
     ticks = named[:: int(np.ceil(len(named) * _COLUMN / inches))]
     panel.hlines(down, across[0], across[-1], color="0.9", linewidth=0.5)
-    panel.vlines(
-        across[named if len(named) * _LETTER < inches else ticks], *down[[0, -1]], color="0.9", lw=0.8
-    )
+    if len(models) * _LETTER < inches:  # any closer, and the lines would hide the cells
+        panel.vlines(across, down[0], down[-1], color="0.9", linewidth=0.5)
+    if len(named) < len(models):
+        panel.vlines(across[named], down[0], down[-1], color="0.2", linewidth=0.6)
     panel.set_xticks(ticks, [(summary.ranks if summary.ranked_by else summary.sizes)[k] for k in ticks])
     panel.set_yticks(range(len(names)), [label(name, _LONGEST_NAME) for name in names])
     panel.set(xlim=across[[0, -1]], ylim=(max(len(names), 1) - 0.5, -0.5))

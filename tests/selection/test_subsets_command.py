@@ -5,6 +5,7 @@ import math
 import re
 import shlex
 from collections import Counter
+from contextlib import nullcontext
 from itertools import combinations
 from pathlib import Path
 
@@ -107,6 +108,25 @@ def test_a_group_goes_by_its_name_and_impossible_sizes_get_one_note():
     assert result.stderr == "Note: No model can have size 1,7-9.\n"
 
 
+def test_notes_say_where_the_table_may_mislead():
+    assert run("subsets plain.csv --best 2").stderr == ""
+    assert "Fewer than 2 models of size 1 were" in run("subsets plain.csv --include a --best 2").stderr
+    assert "a larger one may do better" in run("subsets plain.csv --sizes 0-1").stderr
+    pd.read_csv("plain.csv").head(5).to_csv("wide.csv", index=False)
+    assert "Try --criterion ebic" in run("subsets wide.csv").stderr
+
+
+def test_ctrl_c_prints_the_best_so_far(monkeypatch):
+    def interrupt(done, total):
+        if done:
+            raise KeyboardInterrupt
+
+    monkeypatch.setattr("plmodels.cli.subsets.progress_bar", lambda _: nullcontext(interrupt))
+    result = answer("subsets plain.csv --loss absolute --sizes 0-4")
+    assert result["subsets"][0]["loss"] == pytest.approx(np.abs(Y - np.median(Y)).mean())
+    assert (result["subsets"] + result["missing"])[-1]["status"] == "interrupted"
+
+
 def test_groups_without_a_usable_name_cannot_pass_for_features():
     groups = {"1": ["a", "b"], "left": ["b", "c"], "a": ["d", "e"]}
     solutions = plmodels.subsets(Problem(X, Y, feature_names=NAMES, groups=groups), [2])
@@ -144,7 +164,7 @@ def test_without_a_likelihood_only_one_size_has_a_winner():
     assert (several["winner"], one["winner"]) == (None, 0) and "bic" not in one["subsets"][0]
 
 
-def test_a_model_that_changes_the_objective_has_no_criteria(monkeypatch):
+def test_a_model_that_changes_the_objective_has_no_winner_to_save(monkeypatch):
     Path("own.mod").write_text("minimize extra: 0.1 * w['a'];")
     monkeypatch.setattr(api, "subsets", None)
     assert "--sizes" in run("subsets plain.csv --model own.mod -o model.json", 2).stderr
@@ -176,7 +196,7 @@ def test_bad_input_is_refused_before_any_search(options, message, monkeypatch):
 
 
 def test_no_model_at_all_is_no_answer():
-    assert "No model can have size 6." in run("subsets plain.csv --sizes 6 -o model.json", 1).stderr
+    assert "infeasible" in run("subsets plain.csv --sizes 6 -o model.json", 1).stderr
     assert not Path("model.json").exists()
 
 
