@@ -20,6 +20,21 @@ def has_likelihood(problem: Problem) -> bool:
     return problem.loss_function.link is not None or problem.loss_function.log_spread is not None
 
 
+def group_widths(problem: Problem) -> np.ndarray:
+    """How many parameters each group adds: beside an intercept, a factor has one fewer than its levels."""
+    key = "group_widths", str(problem.groups)
+    if key not in problem.memo:
+        groups, (mean, spread) = problem.group_of, problem.unit_scaling
+        widths = np.bincount(groups)
+        for group in (widths > 1).nonzero()[0]:
+            mine = groups == group
+            widths[group] = max(
+                np.linalg.matrix_rank((problem.sample.X[:, mine] - mean[mine]) / spread[mine], rtol=1e-9), 1
+            )
+        problem.memo[key] = widths
+    return problem.memo[key]
+
+
 @dataclass(frozen=True)
 class Criterion:
     """A score for a model of some size and number of features. It rises with the objective."""
@@ -29,9 +44,10 @@ class Criterion:
 
     def __post_init__(self) -> None:
         if not has_likelihood(self.problem):
+            other = "Use the logistic loss, or let" if self.problem.loss_function.labelled else "Let"
             raise InputError(
                 f"The {self.problem.loss} loss has no likelihood, so it has no {self.name.upper()}. "
-                "Let `tune` choose the size."
+                f"{other} `tune` choose the size."
             )
 
     @cached_property
@@ -66,6 +82,8 @@ class Criterion:
 
 
 def information(solution: Solution, name: str) -> float:
-    support = solution.support
-    size = solution.problem.size_of(support)
-    return Criterion(name, solution.problem).score(solution.objective, size, int(support.sum()))
+    problem = solution.problem
+    groups = np.unique(problem.group_of[solution.support])
+    return Criterion(name, problem).score(
+        solution.objective, len(groups), int(group_widths(problem)[groups].sum())
+    )

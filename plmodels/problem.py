@@ -323,10 +323,6 @@ class Problem(Fields):
     def group_count(self) -> int:
         return self.rules.group_count if self.groups else self.X.shape[1]
 
-    def size_of(self, inside: Mask) -> int:
-        """As `max_features` counts it."""
-        return len(set(self.group_of[inside].tolist()))
-
     def with_rows(self, rows: Sequence[Row] | None) -> Self:
         """With a user's constraints on `used` among its rules. None means that no model speaks of `used`."""
         return self if rows is self.__dict__["_own_rows"] else self._with_other_rules(_own_rows=rows)
@@ -424,7 +420,7 @@ class Problem(Fields):
         return loss + rest, loss, penalty
 
     @property
-    def memo(self) -> dict[str, Any]:
+    def memo(self) -> dict[Any, Any]:
         """Results that depend on the data and the loss alone, shared by the copies that keep those."""
         return self.__dict__["_memo"]
 

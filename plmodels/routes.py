@@ -69,6 +69,7 @@ class Route:
         self._relaxable = bool(relaxable) and native.refusal(stated, "exact") is None
         self._problem = stated
         self._start: Candidate | None = None
+        self.prepared: native.Prepared = {}
         self._asked, self._solver, self._blueprint = solver, "highs" if self.natively else solver, blueprint
         self._previous: Candidate | None = None
         self.notes = self._idle_data(problem)
@@ -78,7 +79,7 @@ class Route:
 
     @cached_property
     def _engine(self) -> native.Engine:
-        return native.engine(self._problem, self.method, self._start)
+        return native.engine(self._problem, self.method, self._start, self.prepared)
 
     def for_rules(self, problem: Problem, start: Candidate | None) -> "Route":
         """The same route for the same problem under other rules, which `start` obeys."""

@@ -108,7 +108,9 @@ class Rules:
     @property
     def restrictive(self) -> bool:
         """Whether any rule but `max_features` can stand in the way of one more group."""
-        limiting = {self.rows[k].label for k in self.matrix.row[self.matrix.weight > 0].tolist()}
+        matrix, root = self.matrix, self.root
+        free = True if root is None else root[matrix.column] == FREE
+        limiting = {self.rows[k].label for k in np.unique(matrix.row[(matrix.weight > 0) & free]).tolist()}
         return self.open or bool(limiting - {"max_features"})
 
     def propagated(self, status: Status) -> Status | None:
@@ -185,12 +187,26 @@ class Rules:
         ).x
         return None if x is None else x > 0.5
 
+    def completed(self, inside: Mask) -> Mask | None:
+        """With further groups, taken one at a time where a row needs them; None if that leads nowhere."""
+        matrix, status = self.matrix, self.status_of(inside)
+        while status is not None:
+            short = matrix.sums(status[matrix.column] == IN) > matrix.limit
+            helping = matrix.column[short[matrix.row] & (matrix.weight < 0) & (status[matrix.column] == FREE)]
+            if not len(helping):
+                return None if short.any() else (status == IN)[self.group_of]
+            status[helping[0]] = IN
+            status = self.propagated(status)
+        return None
+
     @cached_property
     def first(self) -> Mask | None:
         """Features that obey every rule, or None if there are none."""
         inside = self.closure(np.zeros(len(self.group_of), bool))
         if not self.broken(inside):
             return inside
+        if self.open and (completed := self.completed(inside)) is not None:
+            return completed
         return self._solution(np.ones(len(self.rows), bool)) if self.open else None
 
     def conflict(self) -> tuple[tuple[str, ...], str]:

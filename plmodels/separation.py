@@ -69,5 +69,5 @@ def separation_note(problem: Problem, coef: Floats, intercept: Any, objective: f
     what = "the classes, or some of their rows," if problem.classes is not None else "some counts of 0"
     return (
         f"With {names}, {what} can be separated perfectly, so no finite coefficients are best and the "
-        "size of these means nothing. A ridge, or an l0l1 penalty with gamma above 0, gives a finite answer.",
+        "size of these means nothing. A ridge, or any penalty that keeps growing, gives a finite answer.",
     )

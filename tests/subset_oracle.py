@@ -96,7 +96,7 @@ def random_problem(seed, loss, widest=5):
     elif awkward == 3:
         X[:, -3:] = np.eye(3)[np.arange(n) % 3]
     signal = X @ (random.normal(size=p) * (random.random(p) < 0.7))
-    y = signal / (signal.std() or 1) + 1.5 * random.normal(size=n)
+    y = signal / (signal.std() + 0.1) + 1.5 * random.normal(size=n)
     if loss in ("classes", "softmax"):
         y = np.argsort(np.argsort(y)) * 3 // n
     elif loss == "poisson":

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable
 
 from plmodels import checks
 from plmodels.best_subsets.search import Search
-from plmodels.best_subsets.standings import Family, Standings
+from plmodels.best_subsets.standings import Standings
 from plmodels.control import Control
 from plmodels.criteria import CRITERIA, Criterion
 from plmodels.errors import InputError, choose
@@ -53,11 +53,9 @@ def search(
     judge = None if criterion is None else Criterion(choose("criterion", criterion, CRITERIA), plain)
     if judge and route.floor < 0:
         raise InputError(f"A model that changes the objective has no {judge.name.upper()}.")
-    standings = Standings(_sizes(plain, sizes, int(not judge)), places, judge, plain.group_of)
-    for size, families in standings.families.items():
-        families += [Family(size, bound=route.floor)] * (size <= plain.group_count)
-    contest = Search(route, route.stated(plain), standings, control)
-    contest.run(progress)
+    standings = Standings(_sizes(plain, sizes, int(not judge)), places, judge, plain)
+    contest = Search(route, route.stated(plain), standings, control, progress)
+    contest.run()
     notes = route.notes + ("Sizes take the place of the penalty, so lambda plays no part.",) * bool(
         problem.lam
     )

@@ -7,31 +7,54 @@ so on. A family is left alone once its bound shows that it holds no place.
 
 import dataclasses
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from plmodels.aliases import Mask
 from plmodels.best_subsets.standings import Family, Member, Standings
 from plmodels.control import Control
+from plmodels.native import enumeration
 from plmodels.problem import OwnTerms, Problem
 from plmodels.routes import Route
-from plmodels.rules import Row
+from plmodels.rules import OUT, Row
 from plmodels.solution import SMALLEST_GAP, Candidate, Solution, Stop, relative_gap, verify
+
+if TYPE_CHECKING:
+    from plmodels.best_subsets.listing import Listing
 
 _FIRST_LOOK = 0.03  # work for each family before any gets more, so that every size soon has a good model
 _LOOK_PER_CELL = 1e-7
-_GLANCE = 0.1  # of that, for a size that has nothing when a limit is reached
+_GLANCE = 0.02  # seconds, for a size that has nothing when the time is up
+_BEFORE_A_LOOK = 1.0  # work for the enumeration, which needs no other search unless it is long
+_LISTING_SHARE = 0.5  # of a limit, where other searches wait
+_BETWEEN_REPORTS = 0.25
 
 
 class Search:
-    def __init__(self, route: Route, problem: Problem, standings: Standings, control: Control) -> None:
+    def __init__(
+        self,
+        route: Route,
+        problem: Problem,
+        standings: Standings,
+        control: Control,
+        progress: Callable[[int, int], None] | None,
+    ) -> None:
+        self._progress = progress
         self.route, self.problem, self.standings, self.control = route, problem, standings, control
         self.sizes, self._group_of = list(standings.families), problem.group_of
         self._leaders = np.unique(self._group_of, return_index=True)[1].tolist()
         # Under other rules a subset cannot always be filled up with idle features.
         self._fillable = not (route.custom or (problem.ruled and problem.rules.restrictive))
+        root = problem.rules.root if problem.ruled else None
+        self._barred = set() if root is None else set((root == OUT).nonzero()[0].tolist())
+        self._choices = len(self._leaders) - len(self._barred)
+        for size, families in standings.families.items():
+            families += [Family(size, bound=route.floor)] * (size <= self._choices)
         self._why_empty: dict[int, Candidate] = {}
+        self._look = _FIRST_LOOK + _LOOK_PER_CELL * problem.X.size * problem.scores
+        self._cut_short = False  # the enumeration was
         self.stop: Stop = "finished"
 
     @property
@@ -49,7 +72,9 @@ class Search:
 
     def _filled(self, support: Mask, family: Family) -> Mask:
         groups = np.bincount(self._group_of, support) > 0
-        spare = [g for g in (~groups).nonzero()[0].tolist() if g not in family.outside]
+        spare = [
+            g for g in (~groups).nonzero()[0].tolist() if g not in family.outside and g not in self._barred
+        ]
         groups[spare[: family.size - int(groups.sum())]] = True
         return groups[self._group_of]
 
@@ -61,27 +86,33 @@ class Search:
             known += [each.leader for some in smaller for each in some if each.leader]
         return min(known, key=lambda each: each.objective).candidate if known else None
 
-    def _solve(self, family: Family, work: float, seconds: float) -> None:
-        control, problem = self.control, self._within(family)
-        limits = dataclasses.replace(
-            control,
-            time_limit=control.elapsed + seconds if seconds < math.inf else None,
+    def _limits(self, work: float, seconds: float, cutoff: float = math.inf) -> Control:
+        return dataclasses.replace(
+            self.control,
+            time_limit=self.control.elapsed + seconds if seconds < math.inf else None,
             work_limit=work if work < math.inf else None,
-            cutoff=self.standings.cutoffs([family.size])[family.size],
+            cutoff=cutoff,
         )
+
+    def _account(self, limits: Control, stop: Stop) -> None:
+        self.control.started, self.control.work_done = limits.started, limits.work_done  # less any compiling
+        if stop == "interrupted":
+            raise KeyboardInterrupt
+
+    def _solve(self, family: Family, work: float, seconds: float) -> None:
+        limits = self._limits(work, seconds, self.standings.cutoffs([family.size])[family.size])
+        problem = self._within(family)
         candidate, solution = self.route.for_rules(problem, self._start(family)).solve(problem, limits)
-        control.started, control.work_done = limits.started, limits.work_done  # compiling is off the clock
         family.tries, family.bound = family.tries + 1, max(family.bound, solution.bound)
         family.searched = candidate.stop not in ("time_limit", "interrupted")
         if solution.found and (family.leader is None or solution.objective < family.leader.objective):
             support = self._filled(solution.support, family)
             filled = candidate._replace(own=(candidate.own or OwnTerms())._replace(used=support))
-            family.leader = Member(support, int(support.sum()), solution.objective, filled)
+            family.leader = Member(support, self.standings.width(support), solution.objective, filled)
         if candidate.stop == "infeasible":
             self._why_empty[family.size] = candidate
             self.standings.families[family.size].remove(family)
-        if candidate.stop == "interrupted":
-            raise KeyboardInterrupt
+        self._account(limits, candidate.stop)
 
     def _divide(self, family: Family) -> None:
         """Leave the family with its leader alone."""
@@ -91,7 +122,7 @@ class Search:
         free = set(self._group_of[family.leader.support].tolist()) - family.inside
         # The families that come first are the large ones, and lacking a strong group soon rules them out.
         for group in sorted(free, key=lambda g: -strength[g]):
-            if len(family.outside) + family.size < len(self._leaders):
+            if len(family.outside) + family.size < self._choices:
                 lacking = Family(family.size, family.inside, family.outside | {group}, family.bound)
                 self.standings.families[family.size].append(lacking)
             family.inside |= {group}
@@ -109,7 +140,9 @@ class Search:
         return [
             size
             for size, cutoff in self.standings.cutoffs(self.sizes).items()
-            if any(not (each.single and each.searched) for each in self._open(size, cutoff))
+            if any(
+                not each.searched or (each.divisible and not each.single) for each in self._open(size, cutoff)
+            )
         ]
 
     def _next(self, size: int, tries: int) -> Family | None:
@@ -122,6 +155,7 @@ class Search:
                 each
                 for each in families
                 if each.leader
+                and each.divisible
                 and not each.single
                 and (each in ahead or self._within_gap(each.leader.objective, each))
             ]
@@ -130,30 +164,84 @@ class Search:
             self._divide(min(divisible, key=lambda each: each.bound))
         return None
 
-    def _rounds(self) -> Iterator[tuple[Family, float, float]]:
-        """(a family to search, the work and the seconds that it may take)"""
-        control, look = self.control, _FIRST_LOOK + _LOOK_PER_CELL * self.problem.X.size * self.problem.scores
-        for size in self._unsettled():
-            families, spent = self.standings.families[size], control.remaining == 0 or self._work_left <= 0
-            if not any(each.leader for each in families) and (family := self._next(size, 0)):
-                yield family, look * (_GLANCE if spent else 1), math.inf
+    @property
+    def _spent(self) -> bool:
+        return self.control.remaining == 0 or self._work_left <= 0
+
+    def _report(self, elsewhere: Iterable[int] = ()) -> None:
+        if self._progress:
+            self._progress(
+                len(self.sizes) - len(set(self._unsettled()).difference(elsewhere)), len(self.sizes)
+            )
+
+    def _first_looks(self, settled: Iterable[int] = ()) -> None:
+        """Give every size a good model. Past a limit, only those that have none get a glance."""
+        sizes = [size for size in self._unsettled() if size not in settled]
+        for place, size in enumerate(sizes):
+            for family in self._open(size, self.standings.cutoffs([size])[size]):
+                seconds = self.control.remaining / (len(sizes) - place)
+                if family.tries or family.searched or (self._spent and family.leader):
+                    continue
+                self._solve(family, self._look, max(seconds, _GLANCE) if self.route.natively else math.inf)
+                self._report(settled)
+
+    def _list(self, listing: "Listing", work: float, share: float) -> None:
+        until = self.control.work_done + work
+        ends = self.control.elapsed + share * self.control.remaining
+        while (
+            listing.unsettled
+            and not self._spent
+            and self.control.work_done < until
+            and self.control.elapsed < ends
+        ):
+            limits = self._limits(
+                min(until - self.control.work_done, _BETWEEN_REPORTS), self.control.remaining
+            )
+            self._account(limits, listing.run(limits))
+            self._report(set(listing.sizes).difference(listing.unsettled))
+
+    def _enumerate(self) -> None:
+        route, problem = self.route, self.problem
+        usable = route.natively and route.method == "exact" and not route.custom
+        sizes = [
+            size
+            for size in self.sizes
+            if usable and self.standings.families[size] and enumeration.suits(problem, size)
+        ]
+        if not sizes or (problem.ruled and problem.rules.first is None):
+            return
+        from plmodels.best_subsets.listing import Listing
+
+        listing = Listing(problem, sizes, self.standings, self.control.gap, route.prepared)
+        try:
+            self._list(listing, min(_BEFORE_A_LOOK, _LISTING_SHARE * self._work_left), _LISTING_SHARE)
+            if listing.unsettled:
+                listing.inform()
+                self._first_looks(set(sizes).difference(listing.unsettled))
+                share = 1.0 if set(sizes).issuperset(self._unsettled()) else _LISTING_SHARE
+                self._list(listing, share * self._work_left, share)
+        finally:
+            self._cut_short = bool(listing.unsettled)
+            listing.publish()
+
+    def _rounds(self) -> None:
         for tries in range(3):
             for waiting, size in reversed(list(enumerate(reversed(self._unsettled())))):
-                while (
-                    (seconds := control.remaining)
-                    and self._work_left > 0
-                    and (family := self._next(size, tries))
-                ):
-                    # More than an even share, as a search that is cut short starts afresh.
-                    share = (1 + waiting) ** -0.5 if tries == 1 else 1.0
-                    yield family, share * self._work_left if tries else look, share * seconds
+                # More than an even share, as a search that is cut short starts afresh.
+                share = (1 + waiting) ** -0.5 if tries < 2 else 1.0
+                while not self._spent and (family := self._next(size, tries)):
+                    self._solve(
+                        family,
+                        share * self._work_left if tries else self._look,
+                        share * self.control.remaining,
+                    )
+                    self._report()
 
-    def run(self, progress: Callable[[int, int], None] | None) -> None:
+    def run(self) -> None:
         try:
-            for family, work, seconds in self._rounds():
-                if progress:
-                    progress(len(self.sizes) - len(self._unsettled()), len(self.sizes))
-                self._solve(family, work, seconds)
+            self._enumerate()
+            self._first_looks()
+            self._rounds()
         except KeyboardInterrupt:
             self.stop = "interrupted"
 
@@ -162,7 +250,7 @@ class Search:
             return self.stop
         if self.route.method != "exact":
             return "local"
-        return "time_limit" if self.control.remaining == 0 or self._work_left <= 0 else "finished"
+        return "time_limit" if self._spent or self._cut_short else "finished"
 
     def _placed(self, size: int) -> list[Solution]:
         stop, sized = self._ending(), {}
@@ -175,9 +263,9 @@ class Search:
         return found
 
     def _missing(self, size: int) -> Solution:
-        note = f"No model has a size of {size}: there are only {len(self._leaders)} to choose from."
+        note = f"No model has a size of {size}: there are only {self._choices} to choose from."
         candidate = Candidate(None, 0.0, math.inf, "infeasible", "native", notes=(note,))
-        if self.standings.rivals(size):
+        if self.standings.families[size]:
             stop: Stop = "interrupted" if self.stop == "interrupted" else "time_limit"
             candidate = Candidate(None, 0.0, self.route.floor, stop, "native")
         else:
@@ -187,7 +275,11 @@ class Search:
     def solutions(self, every_size: bool) -> list[Solution]:
         """With `every_size`, one that can have no model gets a solution that says why."""
         found = []
-        for size in self.sizes[:1] if self.standings.criterion else self.sizes:
-            shown = every_size or self.standings.rivals(size)
-            found += self._placed(size) or ([self._missing(size)] if shown else [])
+        for size in self.sizes:
+            placed = [] if self.standings.criterion and size > self.sizes[0] else self._placed(size)
+            families = self.standings.families[size]
+            untried = families and not self.standings.criterion
+            found += placed + (
+                [self._missing(size)] if (not placed and untried) or (every_size and not families) else []
+            )
         return found or [self._missing(self.sizes[0])]

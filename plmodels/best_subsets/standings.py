@@ -8,13 +8,14 @@ from typing import NamedTuple
 import numpy as np
 
 from plmodels.aliases import Mask
-from plmodels.criteria import Criterion
+from plmodels.criteria import Criterion, group_widths
+from plmodels.problem import Problem
 from plmodels.solution import Candidate
 
 
 class Member(NamedTuple):
     support: Mask
-    features: int
+    features: int  # as a criterion counts them
     objective: float
     candidate: Candidate
 
@@ -30,6 +31,7 @@ class Family:
     leader: Member | None = None  # the best one known
     searched: bool = False  # to the end, so that another search would add nothing
     tries: int = 0
+    divisible: bool = True  # or else it stands for all subsets of its size that are not listed singly
 
     @property
     def single(self) -> bool:
@@ -43,11 +45,16 @@ class Standings:
     """
 
     def __init__(
-        self, sizes: Iterable[int], places: int, criterion: Criterion | None, group_of: np.ndarray
+        self, sizes: Iterable[int], places: int, criterion: Criterion | None, problem: Problem
     ) -> None:
         self.places, self.criterion = places, criterion
         self.families: dict[int, list[Family]] = {size: [] for size in sizes}
-        self._fewest_features = [0, *np.sort(np.bincount(group_of)).cumsum().tolist()]
+        self._group_of = problem.group_of
+        self._widths = group_widths(problem) if criterion else np.ones(problem.group_count, int)
+        self._fewest_features = [0, *np.sort(self._widths).cumsum().tolist()]
+
+    def width(self, support: Mask) -> int:
+        return int(self._widths[np.unique(self._group_of[support])].sum())
 
     def _score(self, family: Family, objective: float, features: int | None = None) -> float:
         if self.criterion is None or math.isinf(objective):

@@ -7,8 +7,11 @@ from typing import Protocol
 
 import numpy as np
 
+from plmodels import shape
 from plmodels.control import Control
 from plmodels.losses import Kind
+from plmodels.native import enumeration
+from plmodels.native.units import Prepared
 from plmodels.penalties.concave import Concave
 from plmodels.problem import Problem
 from plmodels.solution import Candidate
@@ -66,6 +69,13 @@ class _Afresh:
         return self.make(problem).solve(problem, control)
 
 
+class _AsRidge:
+    def solve(self, problem: Problem, control: Control) -> Candidate:
+        ridge = float(shape.square_prices(problem)[0])
+        same = problem.replace(penalty="l1", lam=0.0, ridge=ridge)
+        return engine(same, "exact").solve(same, control)
+
+
 def _infeasible(problem: Problem) -> bool:
     if problem.ruled and problem.rules.first is None:
         return True
@@ -93,7 +103,9 @@ def _ridge_engine(problem: Problem) -> Engine | None:
     return None
 
 
-def engine(problem: Problem, method: str, start: Candidate | None = None) -> Engine:
+def engine(
+    problem: Problem, method: str, start: Candidate | None = None, prepared: Prepared | None = None
+) -> Engine:
     """An engine for a problem that `refusal` lets through. A search does no worse than a feasible `start`."""
     if _infeasible(problem):
         return _Infeasible()
@@ -106,6 +118,13 @@ def engine(problem: Problem, method: str, start: Candidate | None = None) -> Eng
         return LocalQuadratic(problem)
     from plmodels.native.search.schedule import BranchAndBound
 
+    capped, factors = problem.max_features is not None, problem.penalty_factor
+    if square and capped and method == "exact" and factors.min() == factors.max():
+        return _AsRidge()
     if square:  # λ is part of the Gram matrix, so nothing carries over
         return _Afresh(partial(BranchAndBound, prove=method == "exact"))
-    return BranchAndBound(problem, prove=method == "exact", start=start)
+    if method == "exact" and (capped or (problem.penalty_function.jump and enumeration.takes(problem, 1))):
+        from plmodels.native.search.counting import Counting
+
+        return Counting(problem, start, {} if prepared is None else prepared)
+    return BranchAndBound(problem, method == "exact", start=start, prepared=prepared)

@@ -1,11 +1,16 @@
 """The engine's units, in which the usual cells of every column and of the response have size about one."""
 
+from typing import Any
+
 import numpy as np
 
 from plmodels import shape
 from plmodels.aliases import Floats
 from plmodels.losses import Kind
 from plmodels.problem import Problem
+
+# What engines have worked out from one table, loss, ridge and set of bounds, for others under other rules.
+Prepared = dict[Any, Any]
 
 _GLANCE = 16  # rows that show whether a column's usual cells are far closer than its spread suggests
 _CLOSE = 1e-3

@@ -33,6 +33,9 @@ class Heuristics:
                 self.walk, self.relaxation, self.penalty, self.decisions, self.best, moves, SLICE
             )
 
+    def from_best(self) -> Steps:
+        yield from self._walk_from(self.best.size[:-1])
+
     def first_walks(self) -> Steps:
         start = self.best.size[:-1].copy()
         yield from self._walk_from(self.penalty.least)

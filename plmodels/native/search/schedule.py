@@ -23,9 +23,9 @@ from plmodels.native.search.local import POOL
 from plmodels.native.search.scaled import Scaled
 from plmodels.native.search.team import Team
 from plmodels.native.search.tightening import limit_by_penalty, tighten
-from plmodels.native.units import Units
+from plmodels.native.units import Prepared, Units
 from plmodels.problem import Problem
-from plmodels.solution import SMALLEST_GAP, Candidate, first_members, fit_of
+from plmodels.solution import SMALLEST_GAP, Candidate, Stop, first_members, fit_of
 
 _QUICK = 0.002 * WORK_PER_SECOND  # before any heuristic: most small problems are proved within it
 _FEW_FEATURES, _FEW_NODES = 25, 200  # such a tree costs less than the heuristics, however many rows
@@ -48,15 +48,24 @@ class BranchAndBound:
     """Solves one problem at one λ after another; each solve starts from the one before."""
 
     def __init__(
-        self, problem: Problem, prove: bool, units: Units | None = None, start: Candidate | None = None
+        self,
+        problem: Problem,
+        prove: bool,
+        units: Units | None = None,
+        start: Candidate | None = None,
+        prepared: Prepared | None = None,
     ) -> None:
-        before, self.scaled = compiler.seconds, Scaled(problem, prove, units)
+        before, self.scaled = (
+            compiler.seconds,
+            Scaled(problem, prove, units, {} if prepared is None else prepared),
+        )
         self._compiling = compiler.seconds - before  # a loss's or a penalty's own functions
         self.prove = prove or problem.convex
         self.team = Team(self.scaled)
+        self.offer = self.team.main.offer
         self._start_from_nothing(problem)
         if start is not None and start.coef is not None:
-            self.team.main.offer(fit_of(problem, start.coef, start.intercept, start.own))
+            self.offer(fit_of(problem, start.coef, start.intercept, start.own))
 
     def _start_from_nothing(self, problem: Problem) -> None:
         """The feasible point nearest to zero, so that there is an answer however soon the solve stops."""
@@ -69,7 +78,7 @@ class BranchAndBound:
         )
 
     @cached_property
-    def _heuristics(self) -> Heuristics:
+    def heuristics(self) -> Heuristics:
         return Heuristics(self.scaled, self.team.best)
 
     def _hopeless(self) -> bool:
@@ -82,10 +91,10 @@ class BranchAndBound:
         if (one_round := self.scaled.kind.tightening_work(team.main.relaxation)) < _LONGEST_ROUND:
             yield from team.search_alone(gaps, _BEFORE_A_ROUND * one_round)
             if not team.finished:
-                yield from self._heuristics.kicks(2)
+                yield from self.heuristics.kicks(2)
             if not team.finished and team.goal > 0:
                 yield from tighten(
-                    team, self._heuristics.relaxation, self._heuristics.walk.arena, gaps, one_round
+                    team, self.heuristics.relaxation, self.heuristics.walk.arena, gaps, one_round
                 )
 
     def _search_together(self, gaps: Gaps, threads: int) -> Steps:
@@ -101,7 +110,7 @@ class BranchAndBound:
                 credit += share * work * (improved_at / spent) ** _FADING
                 yield work
                 while credit > 0:
-                    for work in self._heuristics.kicks(1):
+                    for work in self.heuristics.kicks(1):
                         credit -= work
                         yield work
                 while (
@@ -122,22 +131,22 @@ class BranchAndBound:
             yield main.search(gaps, SLICE)
         if main.finished:
             return
-        yield from self._heuristics.first_walks()
+        yield from self.heuristics.first_walks()
         alone = max(_ALONE, _PASSES_ALONE * problem.X.size)
         if problem.ridge:  # its bounds lead the search to good solutions, and its first one says little
             yield from team.search_alone(gaps, _WITH_A_RIDGE * alone)
-        yield from self._heuristics.kicks(KICKS if self._hopeless() else 0)
+        yield from self.heuristics.kicks(KICKS if self._hopeless() else 0)
         if compiled(self.scaled.penalty):
             limit_by_penalty(team)
         yield from self._strengthen(gaps)
         yield from team.search_alone(gaps, alone)
         if not main.finished:
-            yield from self._heuristics.from_lqa(problem)
+            yield from self.heuristics.from_lqa(problem)
             yield from self._search_together(gaps, control.threads)
 
     def _steps(self, problem: Problem, control: Control) -> Steps:
         if not self.prove:
-            yield from self._heuristics.alone(problem)
+            yield from self.heuristics.alone(problem)
             yield from self.team.main.polish(max(control.gap, SMALLEST_GAP))
             return
         yield from self._proof(problem, control)
@@ -146,16 +155,21 @@ class BranchAndBound:
             and problem.loss_function.kind is not Kind.KINKED
             and self.team.nodes() > 1
         ):
-            yield from self._heuristics.polish()  # here a point within the gap need not be stationary
+            yield from self.heuristics.polish()  # here a point within the gap need not be stationary
+
+    def begin(self, problem: Problem, control: Control) -> Steps:
+        """Forget the last solve's tree. Returns the steps of this one."""
+        self.scaled.set_lambda(problem)
+        self.team.begin(min(control.cutoff / self.scaled.units.yardstick, HUGE))
+        return self._steps(problem, control)
+
+    def candidate(self, stop: Stop) -> Candidate:
+        team, (_, bound, nodes) = self.team, self.team.figures()
+        coef, intercept = incumbent.in_users_units(team.best, self.scaled.units)
+        own = incumbent.held_in(team.best, self.scaled.problem, coef)
+        return Candidate(coef, intercept, bound, stop, "native", nodes=nodes, caveats=team.caveats(), own=own)
 
     def solve(self, problem: Problem, control: Control) -> Candidate:
-        team = self.team
         control.started, self._compiling = control.started + self._compiling, 0.0
-        self.scaled.set_lambda(problem)
-        team.begin(min(control.cutoff / self.scaled.units.yardstick, HUGE))
-        stop = clock.run(self._steps(problem, control), control, team.figures)
-        stop = stop if self.prove or stop == "interrupted" else "local"
-        _, bound, nodes = team.figures()
-        coef, intercept = incumbent.in_users_units(team.best, self.scaled.units)
-        own = incumbent.held_in(team.best, problem, coef)
-        return Candidate(coef, intercept, bound, stop, "native", nodes=nodes, caveats=team.caveats(), own=own)
+        stop = clock.run(self.begin(problem, control), control, self.team.figures)
+        return self.candidate(stop if self.prove or stop == "interrupted" else "local")
