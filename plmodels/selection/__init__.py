@@ -1,6 +1,7 @@
-"""Choosing λ, γ and features: grids, tuning, error estimates and rankings."""
+"""Choosing λ, γ and features: grids, exact paths, tuning, error estimates and rankings."""
 
 from plmodels.selection.assessment import Assessment, assess
+from plmodels.selection.breakpoints import ExactPath, PathPiece, exact_path
 from plmodels.selection.grid import lambda_grid, largest_lambda
 from plmodels.selection.ranking import CRITERIA, Ranking, rank
 from plmodels.selection.result import Trial, Tuning
@@ -9,10 +10,13 @@ from plmodels.selection.tuning import tune
 __all__ = [
     "CRITERIA",
     "Assessment",
+    "ExactPath",
+    "PathPiece",
     "Ranking",
     "Trial",
     "Tuning",
     "assess",
+    "exact_path",
     "lambda_grid",
     "largest_lambda",
     "rank",
