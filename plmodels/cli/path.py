@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
+import math
+import time
 from collections.abc import Iterator, Sequence
+from itertools import count as counting
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
-from plmodels.cli.display import note, print_json, print_table, progress_bar
+from plmodels.cli.display import _status_line, note, print_json, print_table, progress_bar
 from plmodels.cli.options import (
     Numbers,
     Seconds,
@@ -21,6 +24,8 @@ from plmodels.cli.options import (
 from plmodels.errors import SolverError, listing
 
 if TYPE_CHECKING:
+    from plmodels.problem import Problem
+    from plmodels.selection import ExactPath
     from plmodels.solution import Solution
 
 # For each λ: a whole path should not take forty times as long as one solve may.
@@ -58,38 +63,82 @@ def _brief(sign: str, names: list[str]) -> list[str]:
     return [listing([sign + name for name in names], _MOST_NAMES, " ")] if names else []
 
 
-def _print_path(solutions: Sequence[Solution], as_json: bool) -> None:
-    steps = list(zip(solutions, _changes(solutions), strict=True))
-    if as_json:
-        rows = [
-            {"lambda": fit.problem.lam, "size": len(fit.selected), "loss": fit.loss if fit.found else None}
-            | {"entered": entered, "left": left, **fit.to_dict()}
-            for fit, (entered, left) in steps
-        ]
-        print_json({"path": rows})
-        return
-    print_table(
-        ["lambda", "size", "loss", "objective", "status", "enter (+) or leave (-)"],
+def _entries(solutions: Sequence[Solution]) -> list[dict[str, Any]]:
+    return [
+        {"lambda": fit.problem.lam, "size": len(fit.selected), "loss": fit.loss if fit.found else None}
+        | {"entered": entered, "left": left, **fit.to_dict()}
+        for fit, (entered, left) in zip(solutions, _changes(solutions), strict=True)
+    ]
+
+
+def _print_rows(header: list[str], figures: list[list[Any]], solutions: Sequence[Solution]) -> None:
+    """Each row's own figures, and then its status and what changes."""
+    rows = [
         [
-            [
-                fit.problem.lam,
-                len(fit.selected),
-                fit.loss,
-                fit.objective,
-                fit.status + (f", gap {fit.gap:.1%}" if fit.found and fit.status == "time_limit" else ""),
-                " ".join(_brief("+", entered) + _brief("-", left)),
-            ]
-            for fit, (entered, left) in steps
-        ],
-    )
+            *own,
+            fit.status + (f", gap {fit.gap:.1%}" if fit.found and fit.status == "time_limit" else ""),
+            " ".join(_brief("+", entered) + _brief("-", left)),
+        ]
+        for own, fit, (entered, left) in zip(figures, solutions, _changes(solutions), strict=True)
+    ]
+    print_table([*header, "status", "enter (+) or leave (-)"], rows)
+
+
+def _print_notes(solutions: Sequence[Solution]) -> None:
+    for text in dict.fromkeys(text for solution in solutions for text in solution.notes):
+        note(text)
+
+
+def _print_path(solutions: Sequence[Solution], as_json: bool) -> None:
+    if as_json:
+        print_json({"path": _entries(solutions)})
+    else:
+        figures = [[fit.problem.lam, len(fit.selected), fit.loss, fit.objective] for fit in solutions]
+        _print_rows(["lambda", "size", "loss", "objective"], figures, solutions)
+    _print_notes(solutions)
+
+
+def _print_exact_path(path: ExactPath, as_json: bool) -> None:
+    solutions = [piece.solution for piece in path.pieces]
+    if as_json:
+        entries = [
+            {"lambda_high": piece.high if piece.high < math.inf else None, "lambda_low": piece.low}
+            | {"rest": piece.rest, "penalty": piece.penalty, **entry}
+            for piece, entry in zip(path.pieces, _entries(solutions), strict=True)
+        ]
+        print_json({"breakpoints": path.breakpoints, "path": entries, "notes": list(path.notes)})
+    else:
+        figures = [
+            [piece.high, piece.low, len(fit.selected), fit.loss, piece.penalty]
+            for piece, fit in zip(path.pieces, solutions, strict=True)
+        ]
+        _print_rows(["lambda from", "down to", "size", "loss", "penalty"], figures, solutions)
+    _print_notes(solutions)
+    for text in path.notes:
+        note(text)
+
+
+def _follow_exactly(problem: Problem, options: dict[str, Any]) -> ExactPath:
+    """How many solves it will take is not known, so there is a line of progress and no bar."""
+    from plmodels.selection import exact_path
+
+    solves, started = counting(1), time.monotonic()
+    with _status_line() as show:
+
+        def report(fit: Solution) -> None:
+            where = f"lambda {fit.problem.lam:.4g}  size {fit.support.sum()}"
+            show(f"Path  {where}  {next(solves):,} solves  {time.monotonic() - started:.0f} s")
+
+        return exact_path(problem, on_solution=report, **options)
 
 
 @click.command("path")
 @problem_options(without=("lam", "budget"))
 @lambdas_option
 @count_option
+@click.option("--exact", is_flag=True, help="Find every breakpoint in lambda, with no grid.")
 @click.option(
-    "--ratio", type=float, metavar="X", help="Its last value over its first.  [default: by the data]"
+    "--ratio", type=float, metavar="X", help="The last lambda over the first.  [default: by the data]"
 )
 @solver_options(without=("time_limit",))
 @click.option(
@@ -105,6 +154,7 @@ def command(
     source: Source,
     lambdas: list[float] | None,
     count: int | None,
+    exact: bool,
     ratio: float | None,
     solving: dict[str, Any],
     time_limit: float | None,
@@ -113,12 +163,19 @@ def command(
 ) -> None:
     """Fit a model at each value of lambda, from the smallest that selects nothing downwards."""
     from plmodels import api, plots
+    from plmodels.plots.exact_paths import plot_exact_path
     from plmodels.selection.grid import DEFAULT_COUNT, lambda_grid
 
-    refuse_together(lambdas=lambdas, count=count)
+    refuse_together(lambdas=lambdas, count=count, exact=exact)
     refuse_together(lambdas=lambdas, ratio=ratio)
     plots.check_picture_path(plot)
     problem = source.load().problem
+    if exact:
+        path = _follow_exactly(problem, {"ratio": ratio, "time_limit": time_limit, **source.own, **solving})
+        _print_exact_path(path, as_json)
+        if plot:
+            plot_exact_path(path, plot)
+        return
     if lambdas is None:
         route = {name: solving[name] for name in ("solver", "method") if name in solving}
         grid = lambda_grid(problem, DEFAULT_COUNT if count is None else count, ratio, **route, **source.own)
@@ -134,8 +191,6 @@ def command(
             **solving,
         )
     _print_path(solutions, as_json)
-    for text in dict.fromkeys(text for solution in solutions for text in solution.notes):
-        note(text)
     if not any(solution.found for solution in solutions):
         raise SolverError("No value of lambda gave a solution.")
     if plot:
