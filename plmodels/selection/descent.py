@@ -14,7 +14,7 @@ from plmodels.routes import Route
 from plmodels.selection.envelope import Bounds, Envelope
 from plmodels.selection.lines import Line, has_least_penalty, line_of
 from plmodels.selection.probing import Prober
-from plmodels.solution import Solution, Stop, relative_gap
+from plmodels.solution import Candidate, Solution, Stop, relative_gap
 
 # Unless a ratio says where to end. A failure is a proof that reached its limit.
 MOST_PIECES, _MOST_FAILURES = 5000, 3
@@ -23,7 +23,7 @@ MOST_PIECES, _MOST_FAILURES = 5000, 3
 _TIE, _CLOSE_ENOUGH = 0.05, 0.9
 _RISE, _MOST_RISES = 10.0, 100
 _DEAR = 1e3  # a penalty this many times the loss is taken to be the least that a user's model allows
-_IDLE_BEFORE_ZERO, _MOST_IDLE = 3, 200  # halvings that find nothing new
+_IDLE_BEFORE_ZERO, _MOST_IDLE = 3, 100  # halvings that find nothing new
 
 
 class Descent:
@@ -52,24 +52,35 @@ class Descent:
         """The share by which a fit must beat the others to count as a new one."""
         return _TIE * self._prober.resolution
 
-    def _solve(self, lam: float) -> Line | None:
+    def _learn(self, lam: float, fit: Candidate, solution: Solution) -> bool:
+        """Whether the fit is a new line."""
+        self.bounds.add(lam, fit._replace(bound=solution.bound))
+        if lam > 0:
+            self.high, self.low = max(self.high, lam), min(self.low, lam)
+        if not solution.found:
+            return False
+        line = line_of(fit, solution, self._prober.gap)
+        if lam == 0:  # nothing keeps its penalty down, so this line could cross the others anywhere
+            self._unpenalised = line
+            return False
+        if (place := self.envelope.add(line, lam, self.tie)) is not None:
+            self._settled = min(self._settled, max(place - 1, 0))
+        return place is not None
+
+    def _solve(self, lam: float) -> None:
         fit, solution = self._prober.solve(self._problem.at(lam))
         if solution.status == "infeasible":
             raise SolverError(" ".join(["The constraints admit no solution.", *solution.notes]))
-        self.bounds.add(lam, fit._replace(bound=solution.bound))
-        line = line_of(fit, solution, self._prober.gap) if solution.found else None
-        # At λ = 0 nothing keeps the penalty down, so that line could cross the others anywhere.
-        if lam > 0:
-            self.high, self.low = max(self.high, lam), min(self.low, lam)
-            if line and (place := self.envelope.add(line, lam, self.tie)) is not None:
-                self._settled = min(self._settled, max(place - 1, 0))
-            if fit.stop == "time_limit" and not solution.proved and self._ratio is None:
-                self._failures.append(lam)
+        # A new line brings new corners to try. Without one, this solve is the last word on its λ.
+        if not self._learn(lam, fit, solution) and (finer := self._prober.refined(fit, solution)):
+            fit, solution = finer
+            self._learn(lam, fit, solution)
         if fit.stop == "interrupted":
             raise KeyboardInterrupt
+        if fit.stop == "time_limit" and not solution.proved and lam > 0 and self._ratio is None:
+            self._failures.append(lam)
         if self._on_solution:
             self._on_solution(solution)
-        return line
 
     def _is_dear(self, line: Line, lam: float) -> bool:
         scale = _DEAR * max(abs(line.rest), self._problem.loss_scale)
@@ -118,11 +129,12 @@ class Descent:
             self.bounds.add(0.0, last.fit._replace(bound=0.0, stop="finished", assumed_m=False))
             return True
         if idle >= _IDLE_BEFORE_ZERO and 0.0 not in self.bounds:
-            self._unpenalised = self._solve(0.0)
-        best = self._unpenalised
-        return idle >= _MOST_IDLE or (
-            best is not None and not last.exceeds(best, 0.0, self._prober.resolution)
-        )
+            self._solve(0.0)
+        if (best := self._unpenalised) is None:
+            return idle >= _MOST_IDLE
+        # If that fit already wins here and no solve has told them apart, none further down will.
+        share = self._prober.gap if best.at(self.low) <= last.at(self.low) else self._prober.resolution
+        return idle >= _MOST_IDLE or not last.exceeds(best, 0.0, _CLOSE_ENOUGH * share)
 
     def _descend(self) -> str | None:
         """Returns why it ended early, if it did."""
