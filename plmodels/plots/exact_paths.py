@@ -36,7 +36,8 @@ def _draw_steps(panel: Any, path: ExactPath, ends: list[tuple[float, float]]) ->
     _draw_coefficients(panel, fits)
     if _usual_count(path) < len(path.pieces):
         middle = fits[len(fits) // 2]
-        panel.set_yscale("symlog", linthresh=abs(middle.coef * middle.problem.sample.scale).max() or 1.0)
+        usual = abs(middle.coef * middle.problem.sample.scale).max() or 1.0
+        panel.set_yscale("symlog", linthresh=10.0 ** round(math.log10(usual)))  # else the ticks collide
         panel.autoscale(axis="y")
 
 

@@ -110,7 +110,7 @@ class Descent:
         return lam not in self.bounds and gap > _CLOSE_ENOUGH * self._prober.resolution
 
     def _settle_corners(self) -> bool:
-        """All that the solves so far have brought to light. False if there are too many."""
+        """Solve at each corner down to `low`, and at those that this reveals. False if too many."""
         envelope = self.envelope
         while (lam := envelope.corner(self._settled)) > max(self.low, self._end, self._out_of_reach):
             if self._needs_solving(lam, envelope.lines[self._settled]):

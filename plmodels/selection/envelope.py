@@ -41,6 +41,8 @@ class Envelope:
         end = bisect_left(lines, True, key=lambda each: each.penalty > line.penalty + margin)
         while start > 1 and _hidden(lines[start - 2], lines[start - 1], line):
             start -= 1
+        while end < len(lines) and lines[end].rest >= line.rest:  # worse at every λ
+            end += 1
         while end + 1 < len(lines) and _hidden(line, lines[end], lines[end + 1]):
             end += 1
         lines[start:end] = [line]  # one step, so that Ctrl-C cannot leave it half done

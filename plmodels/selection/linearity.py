@@ -56,7 +56,7 @@ def piecewise_linear(problem: Problem, blueprint: Blueprint) -> tuple[Problem, t
     if cause is None:
         return problem, ()
     if own_penalty or problem.penalty_function.l1_share != 0:
-        raise InputError(f"With {cause}, this path is curved and has no breakpoints. {_WHAT_WORKS}")
+        raise InputError(f"With {cause}, the objective is curved in lambda. {_WHAT_WORKS}")
     if stated.counting_size == 0:
         return problem, ()
     if problem.epsilon is SETTINGS["epsilon"].default:  # the very object: a written 0.01 is another
