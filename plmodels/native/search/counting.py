@@ -34,6 +34,7 @@ _FAVOUR = 8.0  # times the other's work goes to the likelier search
 _LONGER = 1.2  # each turn than the last
 _QUICK = 0.002 * WORK_PER_SECOND
 _HEDGE = 0.9  # a price above what a feature is worth is far worse than one below it
+_LEAN = 0.55  # towards the next feature's gain, in the logarithm
 _LEAST_GAIN = 1e-4  # of the last feature's, for the next
 
 
@@ -161,7 +162,7 @@ class _Race:
         following = best.objective - (yield from self._nearby(size + 1, best))
         if not (last > 0 and self._goal > 0):
             return None
-        price = _HEDGE * min(last, math.sqrt(last * max(following, _LEAST_GAIN * last)))
+        price = _HEDGE * min(last, last * max(following / last, _LEAST_GAIN) ** _LEAN)
         leaders, shares = np.unique(groups, return_index=True)[1].tolist(), 1 / np.bincount(groups)[groups]
         stated = problem.replace(lam=price, penalty="l0", epsilon=0.0, penalty_factor=shares)
         stated = stated.held_to([Row("the size", leaders, [-1.0] * len(leaders), -size)])
@@ -169,6 +170,7 @@ class _Race:
             self._control, gap=self._control.gap / (1 + 2 * price * size / self._goal)
         )
         engine = BranchAndBound(stated, prove=True, prepared=self._engine.prepared)
+        engine.walked = True
         return _Tree(problem, stated, engine, price * size, finer)
 
     def _better_tree(self, plain: _Tree) -> Generator[float, None, _Tree]:

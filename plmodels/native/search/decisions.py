@@ -1,6 +1,6 @@
 """Which groups of features are in and which out, with all that the rules force.
 
-Invariant: `least` and `held` are those of the current statuses, and `trail[: state.decided]` lists the groups
+Invariant: `least`, `free` and `held` are those of the current statuses, and `trail[: state.decided]` lists the groups
 that were decided since the root, in order.
 """
 
@@ -43,6 +43,7 @@ _ROW = np.dtype(
         ("limit", np.float64),
         ("widest", np.float64),
         ("least", np.float64),  # that the row can still come to
+        ("free", np.int64),  # how many of its groups are
         ("held", np.float64),  # what it comes to if every free group is out
     ],
     align=True,
@@ -79,6 +80,7 @@ def _at_the_root(rules: Rules) -> tuple[np.ndarray, ...]:
     groups["tied"][:-1] = (np.diff(groups["first_member"]) > 1) | (np.diff(groups["first_entry"]) > 0)
     rows["first_entry"], rows["limit"][:-1] = _starts(matrix.row, len(matrix.limit)), matrix.limit
     rows["least"][:-1], rows["held"][:-1] = matrix.least(root), matrix.sums(root[matrix.column] == IN)
+    rows["free"][:-1] = np.bincount(matrix.row[root[matrix.column] == FREE], minlength=len(matrix.limit))
     np.maximum.at(rows["widest"], matrix.row, np.abs(matrix.weight))
     return groups, rows, entries, rules.group_of, members, np.zeros(rules.group_count, np.int64)
 
@@ -123,6 +125,7 @@ def _count(decisions: Decisions, group: int, sign: float) -> None:
     inside = decisions.groups[group].status == IN
     for place in range(decisions.groups[group].first_entry, decisions.groups[group + 1].first_entry):
         weight, row = decisions.entries[place].weight, decisions.rows[decisions.entries[place].other]
+        row.free -= int(sign)
         row.held += sign * weight * inside
         row.least += sign * abs(weight) * (inside == (weight > 0.0))
         decisions.state.work += 20
@@ -150,7 +153,7 @@ def _enforce(decisions: Decisions, number: int) -> bool:
     """Decide each group that a row has no room to leave free. False if the row cannot hold."""
     row = decisions.rows[number]
     room = row.limit - row.least
-    if 0.0 <= room < row.widest:
+    if 0.0 <= room < row.widest and row.free > 0:
         for place in range(row.first_entry, decisions.rows[number + 1].first_entry):
             entry = decisions.entries[place]
             if abs(entry.weight) > room and decisions.groups[entry.other].status == FREE:

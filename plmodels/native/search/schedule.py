@@ -62,6 +62,7 @@ class BranchAndBound:
         self._compiling = compiler.seconds - before  # a loss's or a penalty's own functions
         self.prove = prove or problem.convex
         self.team = Team(self.scaled)
+        self.walked = False  # the incumbent comes from a local search already
         self.offer = self.team.main.offer
         self._start_from_nothing(problem)
         if start is not None and start.coef is not None:
@@ -131,7 +132,8 @@ class BranchAndBound:
             yield main.search(gaps, SLICE)
         if main.finished:
             return
-        yield from self.heuristics.first_walks()
+        if not self.walked:
+            yield from self.heuristics.first_walks()
         alone = max(_ALONE, _PASSES_ALONE * problem.X.size)
         if problem.ridge:  # its bounds lead the search to good solutions, and its first one says little
             yield from team.search_alone(gaps, _WITH_A_RIDGE * alone)
