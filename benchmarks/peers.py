@@ -1,6 +1,6 @@
 """The published p-binary model (4.15)–(4.17), M = 1000, on CPLEX and Gurobi: one thread, solve time only.
 
-Under rules ε is 0, so δ itself is charged, and the rules are rows over δ.
+Under rules ε is 0, so δ itself is charged, and the rules and `max_features` are rows over δ.
 """
 
 import time
@@ -52,7 +52,7 @@ def p_binary(problem):
         [None, None, None, each, -(M - epsilon) * each, None],
     ]
     senses, rhs = "L" * 2 * p + "E" * p + "L" * 2 * p, np.repeat([0, 0, 0, epsilon, 0], p)
-    if problem.ruled:
+    if problem.ruled or problem.max_features is not None:
         rules = np.zeros((len(problem.rules.rows), p))
         for weights, row in zip(rules, problem.rules.rows, strict=True):
             weights[list(row.features)] = row.weights

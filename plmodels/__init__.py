@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     )
     from plmodels.formats.saved import load_model, save_model
     from plmodels.problem import Problem
-    from plmodels.selection import assess, lambda_grid, rank, tune
+    from plmodels.selection import assess, exact_path, lambda_grid, rank, summarize, tune
     from plmodels.solution import Solution
     from plmodels.studies import simulate
 
@@ -35,6 +35,7 @@ __all__ = [
     "assess",
     "build",
     "compare",
+    "exact_path",
     "export",
     "import_solution",
     "lambda_grid",
@@ -46,6 +47,7 @@ __all__ = [
     "simulate",
     "solve",
     "subsets",
+    "summarize",
     "tune",
 ]
 
@@ -63,7 +65,7 @@ _HOMES = {
     ),
     "formats.saved": ("load_model", "save_model"),
     "problem": ("Problem",),
-    "selection": ("assess", "lambda_grid", "rank", "tune"),
+    "selection": ("assess", "exact_path", "lambda_grid", "rank", "summarize", "tune"),
     "solution": ("Solution",),
     "studies": ("simulate",),
 }

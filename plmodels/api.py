@@ -28,11 +28,11 @@ _LARGEST_FACTOR_RATIO = 1e6
 Log = bool | Callable[[str], None]
 
 
-def _listener(log: Log) -> Callable[[str], None] | None:
+def listener(log: Log) -> Callable[[str], None] | None:
     return log if callable(log) else partial(print, end="", file=sys.stderr, flush=True) if log else None
 
 
-def _with_adaptive_factors(problem: Problem) -> Problem:
+def with_adaptive_factors(problem: Problem) -> Problem:
     """Divide each penalty factor by the feature's size in a first L2 fit."""
     if not problem.adaptive:
         return problem
@@ -50,7 +50,7 @@ def _stated(problem: Problem) -> Problem:
         if problem.max_features is None and problem.spending_cap is None:
             raise InputError("Give lambda, budget or max_features, or let `tune` choose lambda.", "lam")
         problem = problem.replace(lam=0.0)
-    return _with_adaptive_factors(problem)
+    return with_adaptive_factors(problem)
 
 
 def solve(
@@ -70,7 +70,7 @@ def solve(
     progress: Callable[[Progress], None] | None = None,
 ) -> Solution:
     """Find the optimum and prove it, or return the best solution found with its bound."""
-    control = Control(gap, time_limit, work_limit, threads, progress, solver_options or {}, _listener(log))
+    control = Control(gap, time_limit, work_limit, threads, progress, solver_options or {}, listener(log))
     problem = _stated(problem)
     route = Route(problem, solver, method, Blueprint.of(formulation, template, model))
     return route.solve(problem, control)[1]
@@ -108,8 +108,8 @@ def path(
     """One solution for each λ, in the order given. The limits apply to each λ."""
     if problem.budget is not None:
         raise InputError("A path varies lambda, so it takes no budget.", "budget")
-    control = Control(gap, time_limit, work_limit, threads, progress, solver_options or {}, _listener(log))
-    problem = _with_adaptive_factors(problem)
+    control = Control(gap, time_limit, work_limit, threads, progress, solver_options or {}, listener(log))
+    problem = with_adaptive_factors(problem)
     blueprint = Blueprint.of(formulation, template, model)
     route = Route(problem, solver, method, blueprint)
     problems = [problem.at(lam) for lam in lambdas]  # after the route, so as to share what it computed
@@ -152,11 +152,11 @@ def subsets(
 
     The limits are for the whole call. `progress` hears of (sizes settled, sizes in all).
     """
-    control = Control(gap, time_limit, work_limit, threads, None, solver_options or {}, _listener(log))
+    control = Control(gap, time_limit, work_limit, threads, None, solver_options or {}, listener(log))
     route_for = partial(
         Route, solver=solver, method=method, blueprint=Blueprint.of(formulation, template, model)
     )
-    return best_subsets.search(problem, route_for, sizes, best, criterion, control, progress)
+    return best_subsets.find(problem, route_for, sizes, best, criterion, control, progress)
 
 
 def compare(
@@ -185,7 +185,7 @@ def compare(
     if solver_options and solver in ("auto", "all"):
         raise InputError(f"Solver options need the solver that they are for: {', '.join(mip.SOLVERS)}.")
     problem = _stated(problem)
-    control = Control(gap, time_limit, None, threads, progress, solver_options or {}, _listener(log))
+    control = Control(gap, time_limit, None, threads, progress, solver_options or {}, listener(log))
     blueprints = contestants(problem, Blueprint.of(None, template, model), listed(formulation))
     solvers = [info.name for info in mip.solvers() if info.available] if solver == "all" else [solver]
     runs, notes = run_formulations(problem, solvers, blueprints, control)

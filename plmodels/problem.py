@@ -164,7 +164,7 @@ class Problem(Fields):
         """A copy with some fields changed. A data frame as `X` brings its names, which the limits follow."""
         if _LIGHT.issuperset(changes) and changes.keys().isdisjoint(parameters(type(self.loss_function))):
             twin = self._twin(**{name: SETTINGS[name].checked(value) for name, value in changes.items()})
-            del twin.__dict__["penalty_function"]
+            twin.__dict__.pop("penalty_function", None)
             if not changes.keys().isdisjoint(("max_features", "spending_cap")):
                 twin.__dict__.pop("rules", None)
             twin._check_combination()

@@ -4,9 +4,12 @@ import itertools
 
 import numpy as np
 import random_rules
+from flint import fmpq, fmpq_mat
+from hard_numbers import FAMILIES
 from scipy.optimize import minimize
 from scipy.special import logsumexp
 
+import plmodels
 from plmodels import Problem
 
 LOSSES = ["squared", "absolute", "quantile", "hinge", "classes", "logistic", "softmax"]
@@ -117,3 +120,47 @@ def random_problem(seed, loss, widest=5):
     return Problem(
         X, y, {"classes": "hinge", "softmax": "logistic"}.get(loss, loss), quantile=0.7, **settings
     )
+
+
+def _exact_losses(X, y):
+    """{size: every subset's least mean square, rising}, by elimination in fractions."""
+    table = [[fmpq(*float(cell).as_integer_ratio()) for cell in row] for row in np.column_stack((X, y))]
+    table = fmpq_mat([[fmpq(1), *row] for row in table])
+    losses = {size: [] for size in range(X.shape[1] + 1)}
+
+    def without_first(products):
+        pivot, *row = products[0]
+        return [
+            [
+                cell - (other[0] * above / pivot if pivot else 0)
+                for cell, above in zip(other[1:], row, strict=True)
+            ]
+            for other in products[1:]
+        ]
+
+    def visit(products, size):
+        if len(products) == 1:
+            losses[size].append(float(products[0][0] / len(y)))
+        else:
+            visit(without_first(products), size + 1)
+            visit([row[1:] for row in products[1:]], size)
+
+    visit(without_first((table.transpose() * table).tolist()), 0)
+    return {size: sorted(each) for size, each in losses.items()}
+
+
+def exact_faults(seed, p=5, best=2):
+    """(the solutions that claim too much, whether all are proved), for a table of hard numbers."""
+    random = np.random.default_rng(seed)
+    X = random.normal(size=(3 * p, p)) + random.normal(size=(3 * p, 1))
+    y = X @ random.normal(size=p) + random.normal(size=3 * p)
+    FAMILIES[seed % len(FAMILIES)](random, X, y)
+    truth = _exact_losses(X, y)
+    ranked = [loss for size in range(1, p + 1) for loss in truth[size][:best]]
+    solutions = plmodels.subsets(Problem(X, y, "squared"), best=best, time_limit=20)
+    faults = [
+        each
+        for each, loss in zip(solutions, ranked, strict=True)
+        if each.bound > loss * (1 + 1e-9) or (each.proved and each.objective > loss * (1 + 1.01e-6))
+    ]
+    return faults, all(each.proved for each in solutions)

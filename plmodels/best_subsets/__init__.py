@@ -16,7 +16,7 @@ from plmodels.solution import Solution
 MOST_PLACES = 10_000
 
 
-def unpenalised(problem: Problem) -> Problem:
+def _unpenalised(problem: Problem) -> Problem:
     """Sizes take the place of λ and the penalty."""
     if problem.budget is not None:
         raise InputError("Sizes take the place of the penalty, so leave the budget out.", "budget")
@@ -38,7 +38,7 @@ def _sizes(problem: Problem, given: Iterable[int] | int | None, least: int) -> l
     return sorted(sizes)
 
 
-def search(
+def find(
     problem: Problem,
     route_for: Callable[[Problem], Route],
     sizes: Iterable[int] | int | None,
@@ -48,7 +48,7 @@ def search(
     progress: Callable[[int, int], None] | None,
 ) -> list[Solution]:
     places = int(checks.number("best", checks.count("best", best), least=1, most=MOST_PLACES))
-    plain = unpenalised(problem)
+    plain = _unpenalised(problem)
     route = route_for(plain)
     judge = None if criterion is None else Criterion(choose("criterion", criterion, CRITERIA), plain)
     if judge and route.floor < 0:

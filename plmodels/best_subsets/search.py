@@ -26,6 +26,7 @@ if TYPE_CHECKING:
 
 _FIRST_LOOK = 0.03  # work for each family before any gets more, so that every size soon has a good model
 _LOOK_PER_CELL = 1e-7
+_BUILDING = 3.0  # more for an outside solver, whose model takes a while to build
 _GLANCE = 0.02  # seconds, for a size that has nothing when the time is up
 _BEFORE_A_LOOK = 1.0  # work for the enumeration, which needs no other search unless it is long
 _LISTING_SHARE = 0.5  # of a limit, where other searches wait
@@ -54,6 +55,7 @@ class Search:
             families += [Family(size, bound=route.floor)] * (size <= self._choices)
         self._why_empty: dict[int, Candidate] = {}
         self._look = _FIRST_LOOK + _LOOK_PER_CELL * problem.X.size * problem.scores
+        self._look += 0 if route.natively else _BUILDING
         self._cut_short = False  # the enumeration was
         self.stop: Stop = "finished"
 
@@ -179,10 +181,13 @@ class Search:
         sizes = [size for size in self._unsettled() if size not in settled]
         for place, size in enumerate(sizes):
             for family in self._open(size, self.standings.cutoffs([size])[size]):
-                seconds = self.control.remaining / (len(sizes) - place)
                 if family.tries or family.searched or (self._spent and family.leader):
                     continue
-                self._solve(family, self._look, max(seconds, _GLANCE) if self.route.natively else math.inf)
+                work, seconds = (
+                    left / (len(sizes) - place) for left in (self._work_left, self.control.remaining)
+                )
+                seconds = max(seconds, _GLANCE) if self.route.natively else math.inf
+                self._solve(family, min(self._look, max(work, 0.1 * self._look)), seconds)
                 self._report(settled)
 
     def _list(self, listing: "Listing", work: float, share: float) -> None:

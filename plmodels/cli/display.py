@@ -59,7 +59,7 @@ def _is_figure(value: Any) -> bool:
 
 
 @contextmanager
-def _status_line() -> Iterator[Callable[[str], None]]:
+def status_line() -> Iterator[Callable[[str], None]]:
     """Show the latest text once work has run for a while: in place on a terminal, else line by line."""
     terminal = sys.stderr.isatty()
     delay, interval = _TERMINAL_PACE if terminal else _LOG_PACE
@@ -81,7 +81,7 @@ def _status_line() -> Iterator[Callable[[str], None]]:
 @contextmanager
 def solve_progress() -> Iterator[Callable[[Progress], None]]:
     """Yield a `progress` callback for `plmodels.solve`."""
-    with _status_line() as show:
+    with status_line() as show:
 
         def report(state: Progress) -> None:
             found = state.objective < math.inf
@@ -100,7 +100,7 @@ def solve_progress() -> Iterator[Callable[[Progress], None]]:
 def progress_bar(label: str) -> Iterator[Callable[[int, int], None]]:
     """Yield `update(done, total)`."""
     started = time.monotonic()
-    with _status_line() as show:
+    with status_line() as show:
 
         def update(done: int, total: int) -> None:
             bar = "#" * (30 * done // max(total, 1))

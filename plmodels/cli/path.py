@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from plmodels.cli.display import _status_line, note, print_json, print_table, progress_bar
+from plmodels.cli.display import note, print_json, print_table, progress_bar, status_line
 from plmodels.cli.options import (
     Numbers,
     Seconds,
@@ -123,7 +123,7 @@ def _follow_exactly(problem: Problem, options: dict[str, Any]) -> ExactPath:
     from plmodels.selection import exact_path
 
     solves, started = counting(1), time.monotonic()
-    with _status_line() as show:
+    with status_line() as show:
 
         def report(fit: Solution) -> None:
             where = f"lambda {fit.problem.lam:.4g}  size {fit.support.sum()}"
@@ -163,7 +163,7 @@ def command(
 ) -> None:
     """Fit a model at each value of lambda, from the smallest that selects nothing downwards."""
     from plmodels import api, plots
-    from plmodels.plots.exact_paths import plot_exact_path
+    from plmodels.plots import plot_exact_path
     from plmodels.selection.grid import DEFAULT_COUNT, lambda_grid
 
     refuse_together(lambdas=lambdas, count=count, exact=exact)

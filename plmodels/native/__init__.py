@@ -123,7 +123,8 @@ def engine(
         return _AsRidge()
     if square:  # λ is part of the Gram matrix, so nothing carries over
         return _Afresh(partial(BranchAndBound, prove=method == "exact"))
-    if method == "exact" and (capped or (problem.penalty_function.jump and enumeration.takes(problem, 1))):
+    counted = problem.penalty_function.jump and enumeration.takes(problem, len(factors))
+    if method == "exact" and (capped or counted):
         from plmodels.native.search.counting import Counting
 
         return Counting(problem, start, {} if prepared is None else prepared)

@@ -2,6 +2,7 @@
 
 from plmodels.plots.canvas import check_picture_path
 from plmodels.plots.comparison import plot_comparison, plot_profile
+from plmodels.plots.exact_paths import plot_exact_path
 from plmodels.plots.paths import plot_path, plot_ranking, plot_tuning
 from plmodels.plots.penalties import plot_penalties
 from plmodels.plots.subsets import plot_subsets
@@ -9,6 +10,7 @@ from plmodels.plots.subsets import plot_subsets
 __all__ = [
     "check_picture_path",
     "plot_comparison",
+    "plot_exact_path",
     "plot_path",
     "plot_penalties",
     "plot_profile",

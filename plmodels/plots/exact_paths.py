@@ -7,7 +7,7 @@ from typing import Any
 
 from plmodels.aliases import FilePath
 from plmodels.plots.canvas import panels
-from plmodels.plots.paths import _draw_coefficients, _lambda_axis
+from plmodels.plots.paths import draw_coefficients, lambda_axis
 from plmodels.selection import ExactPath
 
 _MARGIN = 2.0  # the factor in λ that is shown of a piece that runs to infinity, or to 0
@@ -33,7 +33,7 @@ def _draw_steps(panel: Any, path: ExactPath, ends: list[tuple[float, float]]) ->
         for piece, pair in zip(path.pieces, ends, strict=True)
         for lam in pair
     ]
-    _draw_coefficients(panel, fits)
+    draw_coefficients(panel, fits)
     if _usual_count(path) < len(path.pieces):
         middle = fits[len(fits) // 2]
         usual = abs(middle.coef * middle.problem.sample.scale).max() or 1.0
@@ -44,7 +44,7 @@ def _draw_steps(panel: Any, path: ExactPath, ends: list[tuple[float, float]]) ->
 def _draw_sizes(panel: Any, path: ExactPath, ends: list[tuple[float, float]]) -> None:
     lambdas = [lam for pair in ends for lam in pair]
     panel.plot(lambdas, [size for piece in path.pieces for size in [piece.solution.support.sum()] * 2])
-    _lambda_axis(panel, lambdas)
+    lambda_axis(panel, lambdas)
     panel.yaxis.get_major_locator().set_params(integer=True)
     panel.set(title="Model size", ylabel="features selected")
 

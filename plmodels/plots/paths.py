@@ -13,7 +13,7 @@ from plmodels.solution import Solution
 _NAMED_LINES, _MOST_LINES, _MOST_BARS = 10, 200, 20
 
 
-def _lambda_axis(panel: Any, lambdas: Sequence[float]) -> None:
+def lambda_axis(panel: Any, lambdas: Sequence[float]) -> None:
     """Large λ on the left, so that models grow to the right."""
     positive = [lam for lam in lambdas if lam > 0]
     if len(positive) == len(lambdas):
@@ -43,11 +43,11 @@ class _Axis(NamedTuple):
         return fits, [self.place(fit) for fit in fits]
 
 
-_LAMBDA = _Axis(lambda fit: fit.problem.lam or 0.0, -1, _lambda_axis)
+_LAMBDA = _Axis(lambda fit: fit.problem.lam or 0.0, -1, lambda_axis)
 _SIZE = _Axis(lambda fit: fit.problem.max_features or 0, 1, _size_axis)
 
 
-def _draw_coefficients(panel: Any, solutions: Sequence[Solution], axis: _Axis) -> None:
+def draw_coefficients(panel: Any, solutions: Sequence[Solution], axis: _Axis = _LAMBDA) -> None:
     fits, places = axis.growing(solutions)
     problem = solutions[0].problem
     w = [fit.coef * problem.sample.scale for fit in fits]
@@ -92,7 +92,7 @@ def _draw_proofs(panel: Any, solutions: Sequence[Solution], axis: _Axis) -> None
 def plot_path(solutions: Sequence[Solution], path: FilePath) -> None:
     """Coefficients and model size against λ."""
     with panels(path, 2) as (left, right):
-        _draw_coefficients(left, solutions, _LAMBDA)
+        draw_coefficients(left, solutions, _LAMBDA)
         _draw_proofs(right, solutions, _LAMBDA)
 
 
@@ -130,7 +130,7 @@ def plot_tuning(tuning: Tuning, path: FilePath) -> None:
     with panels(path, 2, 2) as (curve, frequencies, coefficients, proofs):
         _draw_curve(curve, tuning, axis)
         _draw_frequencies(frequencies, tuning)
-        _draw_coefficients(coefficients, solutions, axis)
+        draw_coefficients(coefficients, solutions, axis)
         _draw_proofs(proofs, solutions, axis)
         for panel in (curve, coefficients, proofs):
             panel.axvline(axis.place(tuning.solution), color="black", linestyle=":", linewidth=1)

@@ -5,6 +5,7 @@ from plmodels.selection.breakpoints import ExactPath, PathPiece, exact_path
 from plmodels.selection.grid import lambda_grid, largest_lambda
 from plmodels.selection.ranking import CRITERIA, Ranking, rank
 from plmodels.selection.result import Trial, Tuning
+from plmodels.selection.summary import Summary, summarize
 from plmodels.selection.tuning import tune
 
 __all__ = [
@@ -13,6 +14,7 @@ __all__ = [
     "ExactPath",
     "PathPiece",
     "Ranking",
+    "Summary",
     "Trial",
     "Tuning",
     "assess",
@@ -20,5 +22,6 @@ __all__ = [
     "lambda_grid",
     "largest_lambda",
     "rank",
+    "summarize",
     "tune",
 ]

@@ -129,11 +129,11 @@ def exact_path(
     """
     if ratio is not None:
         ratio = checks.number("ratio", ratio, least=0, below=1)
-    listener = api._listener(log)
-    control = Control(gap, time_limit, work_limit, threads, progress, solver_options or {}, listener)
+    heard = api.listener(log)
+    control = Control(gap, time_limit, work_limit, threads, progress, solver_options or {}, heard)
     blueprint = Blueprint.of(formulation, template, model)
     problem, notes = piecewise_linear(problem, blueprint)
-    problem = api._with_adaptive_factors(problem)
+    problem = api.with_adaptive_factors(problem)
     route = Route(problem, solver, method, blueprint)
     descent = Descent(problem, route, control, ratio, on_solution)
     descent.run()

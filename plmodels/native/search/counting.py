@@ -177,7 +177,9 @@ class _Race:
         """A price needs curvature to act through, and rules under which a subset can always be filled up."""
         problem, (n, p) = self._problem, self._problem.sample.X.shape
         curved = problem.ridge or (problem.loss_function.kind is Kind.SQUARED and p < n)
-        priced = curved and not self._price and not (problem.ruled and problem.rules.restrictive)
+        if self._price:
+            return plain
+        priced = curved and not (problem.ruled and problem.rules.restrictive)
         if p <= POOL:
             yield from self._turn(plain, _QUICK)
         if not self._proved and (priced or p > POOL):

@@ -1,7 +1,7 @@
 """Which groups of features are in and which out, with all that the rules force.
 
-Invariant: `least`, `free` and `held` are those of the current statuses, and `trail[: state.decided]` lists the groups
-that were decided since the root, in order.
+Invariant: `least`, `free` and `held` are those of the current statuses, and `trail[: state.decided]` lists
+the groups that were decided since the root, in order.
 """
 
 from typing import Any, NamedTuple

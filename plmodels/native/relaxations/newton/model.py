@@ -17,6 +17,7 @@ from plmodels.native.reference import by_reference
 from plmodels.native.relaxations.newton import norms, products
 from plmodels.native.relaxations.newton.charges import Charges
 from plmodels.native.relaxations.newton.products import Products
+from plmodels.native.relaxations.quadratic import active_set
 from plmodels.native.relaxations.quadratic import data as quadratic_data
 from plmodels.native.relaxations.quadratic import solver as quadratic
 
@@ -33,14 +34,14 @@ _VARIABLE = np.dtype(
 class Model(NamedTuple):
     """`qp.fit.state.variables` of the `variables` are in use, and those of one feature stand together."""
 
-    qp: quadratic.Quadratic
+    qp: active_set.Quadratic
     variables: np.ndarray
     hessian: Products
 
 
 def new_model(hessian: Products) -> Model:
     room = len(hessian.feature)
-    return Model(quadratic.new(quadratic_data.blank(room)), np.zeros(room, _VARIABLE), hessian)
+    return Model(active_set.new(quadratic_data.blank(room)), np.zeros(room, _VARIABLE), hessian)
 
 
 @inline
@@ -171,7 +172,7 @@ def minimize(model: Model, charges: Charges, sizes: Floats, damping: float, end:
 def note_distinctness(model: Model, distinctness: Floats) -> None:
     """For each free feature, the root of the curvature that is left when the others make up for it."""
     qp = model.qp
+    active_set.measure_unexplained(qp)
     for place in range(qp.basis.used.rows):
         variable = model.variables[qp.free[place]]
-        left = quadratic.unexplained(qp, place) / variable.unit
-        distinctness[model.hessian.feature[variable.slot]] = left
+        distinctness[model.hessian.feature[variable.slot]] = qp.step[place] / variable.unit

@@ -1,12 +1,12 @@
 """The relaxation for squared loss: convex envelopes that borrow curvature from the Gram matrix."""
 
+from plmodels.native.relaxations.quadratic.active_set import new
 from plmodels.native.relaxations.quadratic.data import for_another_thread, prepare
 from plmodels.native.relaxations.quadratic.proof import prove, savings, suspect_design
 from plmodels.native.relaxations.quadratic.solver import (
     charged,
     descent_rate,
     extract,
-    new,
     optimize,
     restrict,
     steepest,

@@ -14,7 +14,8 @@ from plmodels.native.jit import HUGE, kernel
 from plmodels.native.relaxations import audit as audits
 from plmodels.native.relaxations.audit import CLEAR, FLAT, IMPLIED, UNPROVED, Audit, Design, sum_error
 from plmodels.native.relaxations.quadratic import gram
-from plmodels.native.relaxations.quadratic.solver import Quadratic, charged, least_charge
+from plmodels.native.relaxations.quadratic.active_set import Quadratic
+from plmodels.native.relaxations.quadratic.solver import charged, least_charge
 from plmodels.problem import Problem
 
 

@@ -1,85 +1,40 @@
 """The relaxation for squared loss:  min loss(v) + Σ curveⱼ(|vⱼ|),  by an active-set method.
 
 No curve bends down faster than its feature's share of G's diagonal, `curvature`, so the sum is convex.
-
-Invariant: the free features are `free[:k]`, each with a sign and on one piece of its curve, and
-`table[:k, :k]` is the upper Cholesky factor of G on them, less `concavity` on the diagonal. Every other
-feature rests at zero or at a bound.
 """
 
 import math
-from typing import NamedTuple
 
 import numpy as np
 
 from plmodels.native import curves
 from plmodels.native.curves import Curve
-from plmodels.native.jit import HUGE, add_multiple, copy, dot, fill, kernel, shortlist
+from plmodels.native.jit import HUGE, dot, fill, kernel, shortlist
 from plmodels.native.penalty import Penalty, below_within
-from plmodels.native.reference import by_reference
 from plmodels.native.relaxations import state
 from plmodels.native.relaxations.audit import sum_error
 from plmodels.native.relaxations.quadratic import gram
-from plmodels.native.relaxations.quadratic.data import QuadraticData
-from plmodels.native.relaxations.state import FAILED, NEGATIVE, POSITIVE, UNFINISHED, Basis, Fit
+from plmodels.native.relaxations.quadratic.active_set import (
+    BATCH,
+    Quadratic,
+    adopt_curves,
+    blocked,
+    fix,
+    measure_unexplained,
+    newton_step,
+    piece_at,
+    release,
+)
+from plmodels.native.relaxations.state import FAILED, NEGATIVE, POSITIVE, UNFINISHED
 
-_BATCH = 48  # features freed at a time, at most: they share one renewal of the gradient
+_MOST_WEIGHED = 160  # free features: weighing more would take longer than a node
 _OVERSHOOT = 1.3  # the loss gives way as a slope rises, so aim past what is needed
-# A dependent feature gets this pivot, which turns the Newton step into a ray along the dependence.
-_SMALLEST_PIVOT = 1e-14
 _NEARLY_DEPENDENT = 1e-3  # on the factor's diagonal: a step would then lose six digits
 _TOLERANCE = 1e-12  # of the gradient, over the size of its terms: a thousand last digits and more
 _MOST_STALLS = 8  # rounds of refinement on one active set; each gains digits unless the factor has decayed
 # Times the tolerance, a few last digits of v: no point comes nearer than that to a far origin's optimum.
 _LAST_DIGITS = 1e-3
-
-# The pieces of a curve: up to its bend, from there to its flat, and beyond.
-_STEEP, _CURVED, _BEYOND = range(3)
-_NO_FEATURE = _NO_BLOCKER = -1
-
-
-@by_reference
-class Quadratic(NamedTuple):
-    data: QuadraticData
-    basis: Basis  # k rows and columns are in use
-    fit: Fit
-    reach: np.ndarray
-    curves: np.ndarray
-    threshold: np.ndarray  # each curve's slope at zero
-    value: np.ndarray
-    sign: np.ndarray  # ±1 for a free feature, otherwise 0
-    free: np.ndarray
-    piece: np.ndarray  # by place in `free`
-    concavity: np.ndarray
-    descent: np.ndarray  # by place: minus half the objective's gradient
-    step: np.ndarray
-    offset: np.ndarray  # u, the point less the data's origin
-    moved: np.ndarray  # scratch: the features where u is not zero
-    gradient: np.ndarray  # half the loss's gradient, Gu − moment
-    entering: np.ndarray
-    violation: np.ndarray
-
-
-def new(data: QuadraticData) -> Quadratic:
-    p, room = len(data.moment), len(data.gram.rows)
-    basis, (value, sign, free, piece, concavity) = state.new_basis(
-        room, room, [p, p, room, room, room], np.empty
-    )
-    value[:] = np.clip(0.0, data.lower, data.upper)
-    places = (free.view(np.int64), piece.view(np.int64), concavity, np.zeros(room), np.zeros(room))
-    rest = (np.zeros(p), np.zeros(p, np.int64), np.zeros(p), np.zeros(_BATCH, np.int64), np.zeros(_BATCH))
-    return Quadratic(
-        data,
-        basis,
-        state.new_fit(p),
-        np.array([data.upper, -data.lower]),
-        np.zeros((5, p)),
-        np.zeros(p),
-        value,
-        sign,
-        *places,
-        *rest,
-    )
+_NO_FEATURE = -1
 
 
 def tightening_work(qp: Quadratic) -> float:
@@ -113,79 +68,6 @@ def steepest(qp: Quadratic, j: int) -> float:
 @kernel
 def descent_rate(qp: Quadratic, j: int) -> float:
     return max(-qp.gradient[j] * (qp.data.upper[j] > 0), qp.gradient[j] * (qp.data.lower[j] < 0))
-
-
-@kernel
-def _solve_transposed(table: np.ndarray, vector: np.ndarray, k: int, first: int) -> None:
-    for i in range(first, k):
-        vector[i] /= table[i, i]
-        add_multiple(vector[i + 1 :], -vector[i], table[i, i + 1 :], k - i - 1)
-
-
-@kernel
-def _piece(curve: Curve, size: float) -> int:
-    return _BEYOND if size >= curve.flat else (_CURVED if size >= curve.bend else _STEEP)
-
-
-@kernel
-def _concavity(curve: Curve, piece: int) -> float:
-    """Minus half the curve's second derivative."""
-    return curve.height / (curve.flat**2 - curve.bend**2) if piece == _CURVED else 0.0
-
-
-@kernel
-def _release(qp: Quadratic, j: int, sign: float, piece: int, descent: float) -> None:
-    table, k, column = qp.basis.table, qp.basis.used.rows, qp.step
-    for place in range(k):
-        column[place] = gram.entry(qp.data.gram, qp.free[place], j)
-    _solve_transposed(table, column, k, 0)
-    for place in range(k):
-        table[place, k] = column[place]
-    qp.concavity[k] = _concavity(curves.load(qp.curves, j), piece)
-    pivot = qp.data.gram.diagonal[j] - qp.concavity[k] - dot(column, column, k)
-    table[k, k] = math.sqrt(max(pivot, _SMALLEST_PIVOT))
-    qp.free[k], qp.piece[k], qp.descent[k], qp.sign[j] = j, piece, descent, sign
-    qp.basis.used.rows = qp.basis.used.width = k + 1
-    qp.fit.state.work += k * (k + 60) + 100
-
-
-@kernel
-def _fix(qp: Quadratic, place: int) -> None:
-    """Take a feature out of the factor, and restore the triangle by Givens rotations."""
-    table, k = qp.basis.table, qp.basis.used.rows - 1
-    qp.sign[qp.free[place]] = 0.0
-    for row in range(place + 1):
-        for column in range(place, k):
-            table[row, column] = table[row, column + 1]
-    for row in range(place, k):
-        top, bottom = table[row, row:], table[row + 1, row + 1 :]
-        length = math.sqrt(top[0] ** 2 + bottom[0] ** 2)
-        cosine, sine = top[0] / length, bottom[0] / length
-        top[0] = length
-        for i in range(1, k - row):
-            above, beneath = top[i], bottom[i]
-            top[i], bottom[i - 1] = cosine * above + sine * beneath, cosine * beneath - sine * above
-        qp.free[row], qp.piece[row] = qp.free[row + 1], qp.piece[row + 1]
-        qp.concavity[row], qp.descent[row] = qp.concavity[row + 1], qp.descent[row + 1]
-    qp.basis.used.rows = qp.basis.used.width = k
-    qp.fit.state.work += (k - place) * (2 * k + 60) + 100
-
-
-@kernel
-def _adopt_curves(qp: Quadratic) -> None:
-    """Restore the invariant after curves have changed. An infinitely steep feature drops to zero."""
-    for place in range(qp.basis.used.rows - 1, -1, -1):
-        j = qp.free[place]
-        curve, sign = curves.load(qp.curves, j), qp.sign[j]
-        piece = _piece(curve, abs(qp.value[j]))
-        qp.piece[place] = piece
-        if curve.tail >= HUGE or _concavity(curve, piece) != qp.concavity[place]:
-            _fix(qp, place)
-            if curve.tail < HUGE:
-                _release(qp, j, sign, piece, 0.0)
-    for j in range(len(qp.value)):
-        if qp.curves[curves.TAIL, j] >= HUGE:
-            qp.value[j] = 0.0
 
 
 @kernel
@@ -223,18 +105,13 @@ def _renew_gradient(qp: Quadratic) -> float:
 
 
 @kernel
-def _blocked(qp: Quadratic, j: int, direction: float) -> bool:
-    return qp.value[j] >= qp.data.upper[j] if direction > 0 else qp.value[j] <= qp.data.lower[j]
-
-
-@kernel
 def _departure(qp: Quadratic, j: int) -> tuple[float, float]:
     """(descent, sign) for a feature at rest: the descent is zero unless the objective falls as it moves."""
     value, gradient = qp.value[j], qp.gradient[j]
     rate = 0.5 * curves.slope(curves.load(qp.curves, j), abs(value))
     sign = np.sign(value) if value != 0.0 else -np.sign(gradient)
     descent = -(gradient + sign * rate)
-    return (0.0 if _blocked(qp, j, descent) or (value == 0.0 and descent * sign <= 0) else descent), sign
+    return (0.0 if blocked(qp, j, descent) or (value == 0.0 and descent * sign <= 0) else descent), sign
 
 
 @kernel
@@ -264,53 +141,8 @@ def _survey(qp: Quadratic, tolerance: float) -> tuple[int, float, float]:
         if qp.sign[j] == 0.0 and worst <= tolerance:
             descent = abs(_departure(qp, j)[0])
             if descent > 2.0 * tolerance:
-                count = shortlist(qp.entering, qp.violation, count, _BATCH, j, descent)
+                count = shortlist(qp.entering, qp.violation, count, BATCH, j, descent)
     return count, worst, gain
-
-
-@kernel
-def _ratio_test(qp: Quadratic) -> tuple[float, int, float]:
-    """(share of the Newton step, the place that stops it or _NO_BLOCKER, the magnitude at which it stops)."""
-    share, blocker, resting = 1.0, _NO_BLOCKER, 0.0
-    for place in range(qp.basis.used.rows):
-        j, piece = qp.free[place], qp.piece[place]
-        curve, sign = curves.load(qp.curves, j), qp.sign[j]
-        growth = sign * qp.step[place]
-        if growth > 0:
-            end = curve.bend if piece == _STEEP else (curve.flat if piece == _CURVED else HUGE)
-            end = min(end, qp.data.upper[j] if sign > 0 else -qp.data.lower[j])
-        else:
-            end = 0.0 if piece == _STEEP else (curve.bend if piece == _CURVED else curve.flat)
-            end = max(end, qp.data.lower[j] if sign > 0 else -qp.data.upper[j])
-        distance = max((end - sign * qp.value[j]) * np.sign(growth), 0.0)
-        if distance < share * abs(growth):
-            share, blocker, resting = distance / abs(growth), place, end
-    return share, blocker, resting
-
-
-@kernel
-def _newton(qp: Quadratic) -> bool:
-    """Step towards the minimum on the current pieces. True if it gets there."""
-    table, k, step = qp.basis.table, qp.basis.used.rows, qp.step
-    copy(step, qp.descent, k)
-    _solve_transposed(table, step, k, 0)
-    for i in range(k - 1, -1, -1):
-        step[i] = (step[i] - dot(table[i, i + 1 :], step[i + 1 :], k - i - 1)) / table[i, i]
-    share, blocker, resting = _ratio_test(qp)
-    for place in range(k):
-        qp.value[qp.free[place]] += share * step[place]
-        qp.descent[place] *= 1.0 - share
-    qp.fit.state.work += k * (k + 150) + 100
-    if blocker == _NO_BLOCKER:
-        return True
-    j, descent = qp.free[blocker], qp.descent[blocker]
-    sign, direction = qp.sign[j], step[blocker]
-    piece = qp.piece[blocker] + (1 if sign * direction > 0 else -1)
-    qp.value[j] = sign * resting
-    _fix(qp, blocker)
-    if resting > 0.0 and not _blocked(qp, j, direction):
-        _release(qp, j, sign, piece, descent)
-    return False
 
 
 @kernel
@@ -320,10 +152,10 @@ def _admit(qp: Quadratic, count: int) -> None:
     for place in range(min(count, 2 + start, len(qp.free) - start)):
         j, k = qp.entering[place], qp.basis.used.rows
         descent, sign = _departure(qp, j)
-        _release(qp, j, sign, _piece(curves.load(qp.curves, j), abs(qp.value[j])), descent)
+        release(qp, j, sign, piece_at(curves.load(qp.curves, j), abs(qp.value[j])), descent)
         if qp.basis.table[k, k] < _NEARLY_DEPENDENT:
             if place > 0:
-                _fix(qp, k)
+                fix(qp, k)
             return
 
 
@@ -376,7 +208,7 @@ def _minimize(qp: Quadratic, goal: float) -> float:
         stalls = 0 if count > 0 else stalls + 1
         _admit(qp, count)
         for _ in range(100 + 10 * qp.basis.used.rows):
-            if _newton(qp):
+            if newton_step(qp):
                 break
     return FAILED
 
@@ -408,7 +240,7 @@ def optimize(qp: Quadratic, cutoff: float, patient: bool) -> float:
             gentle = _OVERSHOOT * max(goal - _primal(qp, j), 0.0) / abs(qp.value[j])
         if gentle < tail:
             _set_tail(qp, j, gentle)
-        _adopt_curves(qp)
+        adopt_curves(qp)
         run.dual = _minimize(qp, goal)
         run.steps *= run.dual == UNFINISHED
         if gentle < tail:
@@ -420,6 +252,10 @@ def optimize(qp: Quadratic, cutoff: float, patient: bool) -> float:
             _start_afresh(qp)
         elif gentle >= tail or not UNFINISHED < run.dual < goal:
             break
+    if run.solved and run.hasty and run.dual < goal and qp.basis.used.rows <= _MOST_WEIGHED:
+        measure_unexplained(qp)  # so that the search branches on what it would really cost to lose a feature
+        for place in range(qp.basis.used.rows):
+            qp.fit.importance[qp.free[place]] = abs(qp.value[qp.free[place]]) * qp.step[place]
     return run.dual if run.dual <= UNFINISHED else run.dual + constant
 
 
@@ -431,18 +267,8 @@ def minimize_from_origin(qp: Quadratic) -> None:
     for j in range(run.variables):
         qp.sign[j], qp.value[j] = 0.0, data.origin[j]
         if qp.value[j] != 0.0 and data.lower[j] < qp.value[j] < data.upper[j]:
-            _release(qp, j, np.sign(qp.value[j]), _piece(curves.load(qp.curves, j), abs(qp.value[j])), 0.0)
+            release(qp, j, np.sign(qp.value[j]), piece_at(curves.load(qp.curves, j), abs(qp.value[j])), 0.0)
     _minimize(qp, HUGE)
-
-
-@kernel
-def unexplained(qp: Quadratic, place: int) -> float:
-    """The length of what the other free features leave of this one."""
-    k = qp.basis.used.rows
-    fill(qp.step, 0.0, k)
-    qp.step[place] = 1.0
-    _solve_transposed(qp.basis.table, qp.step, k, place)
-    return 1.0 / math.sqrt(dot(qp.step, qp.step, k))
 
 
 @kernel

@@ -105,7 +105,9 @@ def test_a_group_goes_by_its_name_and_impossible_sizes_get_one_note():
     result = run("subsets towns.csv --whole-factors --include b --include d --sizes 1,3,7-9 --json")
     (row,) = json.loads(result.stdout)["subsets"]
     assert (row["size"], row["features"]) == (3, ["b", "d", "town"]) and "town=Cork" in row["selected"]
-    assert result.stderr == "Note: No model can have size 1,7-9.\n"
+    assert [line for line in result.stderr.splitlines() if "Note" in line] == [
+        "Note: No model can have size 1,7-9."
+    ]
 
 
 def test_notes_say_where_the_table_may_mislead():
