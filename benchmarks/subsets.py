@@ -1,6 +1,6 @@
 """The best subsets of each size, against lmSubsets, leaps, OKRidge, CPLEX and Gurobi.
 
-lmSubsets and leaps need `Rscript`. OKRidge needs an environment of its own: name its Python in OKRIDGE_PYTHON.
+lmSubsets and leaps need `Rscript`. OKRidge needs its own environment: name that Python in OKRIDGE_PYTHON.
 """
 
 import json
@@ -22,8 +22,8 @@ from plmodels import Problem
 sys.path.append(str(ROOT / "tests"))
 import subset_oracle
 
-PEER_SECONDS = 60.0
-TIMES_OURS = 30  # a peer that is stopped has had at least this
+PEER_SECONDS = 20.0
+TIMES_OURS = 25  # a peer that is stopped has had at least this
 ONE_THREAD = os.environ | dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"), "1")
 
 IN_R = """
@@ -134,7 +134,8 @@ def bic(options):
         X, y = _half_true(random, p, "uncorrelated")
         for best in (1, 20):
             ours, call = partial(_subsets, X, y, None, best, "bic"), f"lmSelect(x, y, nbest = {best})"
-            rows.append(_against_r(f"p = {p}, the {best} best".replace(" 1 ", " "), X, y, ours, call)[0])
+            name, sums = f"p = {p}, the {best} best".replace(" 1 ", " "), f"deviance(fit, best = 1:{best})"
+            rows.append(_against_r(name, X, y, ours, call, sums)[0])
     show(["By BIC", "lmSubsets", "Ours", "Ratio"], rows)
 
 
@@ -157,9 +158,7 @@ def okridge(options):
         signal = X[:, p // size - 1 :: p // size].sum(axis=1)
         y = signal + random.normal(size=2 * p) * signal.std() / np.sqrt(5)
         settings = {"max_features": size, "ridge": ridge / len(y), "intercept": False}
-        seconds, ours = timed(
-            lambda X=X, y=y, settings=settings: plmodels.solve(Problem(X, y, **settings), gap=1e-4, threads=1)
-        )
+        seconds, ours = timed(partial(_capped, X, y, 1e-4, **settings))
         plain = timed(partial(np.linalg.lstsq, X, y), warm=False)[0]
         limit = max(PEER_SECONDS, TIMES_OURS * seconds)
         peer, gap, objective = _outside(
@@ -179,35 +178,30 @@ def okridge(options):
     show(["n = 2p", "OKRidge", "Ours", "Ratio", "Ours over `lstsq`"], rows)
 
 
+def _capped(X, y, gap=1e-6, **settings):
+    return plmodels.solve(Problem(X, y, **settings), gap=gap, threads=1)
+
+
 def capped(options):
     """Each medium case, capped at the size of its penalised optimum, and at two more."""
-    reference, rows, ratios, seen = ROOT / "tests" / "reference", [], [], set()
+    reference, cases, rows, ratios = ROOT / "tests" / "reference", {}, [], []
     for case in json.loads((reference / "optima.json").read_text()):
-        for cap in (len(case["selected"]), len(case["selected"]) + 2):
-            if case["group"] != "medium" or case["loss"] == "squared" or (case["file"], cap) in seen:
-                continue
-            seen.add((case["file"], cap))
+        if case["group"] == "medium" and case["loss"] != "squared":
             X, y = read_table(reference / case["file"])
-            settings = {"loss": case["loss"], "max_features": cap, "lam": 0, "epsilon": 0}
-            seconds, ours = timed(
-                lambda X=X, y=y, settings=settings: plmodels.solve(Problem(X, y, **settings), threads=1)
-            )
-            peer = peers.fastest(ours.problem, 2 * PEER_SECONDS)
-            peers.check(ours, peer)
-            ratios.append(peer.seconds / seconds)
-            over = "" if peer.proved else "over "
-            rows.append(
-                [
-                    f"{Path(case['file']).stem}, {case['loss']}",
-                    cap,
-                    f"{over}{duration(peer.seconds)} ({peer.peer})",
-                ]
-            )
-            rows[-1] += [duration(seconds), f"{over}{ratios[-1]:.0f}×"]
-    show(
-        ["Case", "Cap", "Faster peer", "Ours", "Ratio"],
-        [*rows, ["Geometric mean", "", "", "", f"{geometric_mean(ratios):.0f}×"]],
-    )
+            size = len(_capped(X, y, loss=case["loss"], lam=case["lambda"], epsilon=0).selected)
+            cases |= {(Path(case["file"]).stem, case["loss"], cap): (X, y) for cap in (size, size + 2)}
+    for (name, loss, cap), (X, y) in cases.items():
+        seconds, ours = timed(partial(_capped, X, y, loss=loss, max_features=cap, lam=0, epsilon=0))
+        peer = peers.fastest(ours.problem, 3 * PEER_SECONDS)
+        peers.check(ours, peer)
+        ratios.append(peer.seconds / seconds)
+        over = "" if peer.proved else "over "
+        rows.append(
+            [f"{name}, {loss}", cap, f"{over}{duration(peer.seconds)} ({peer.peer})", duration(seconds)]
+        )
+        rows[-1].append(f"{over}{ratios[-1]:.0f}×")
+    rows.append(["Geometric mean", "", "", "", f"{geometric_mean(ratios):.0f}×"])
+    show(["Case", "Cap", "Faster peer", "Ours", "Ratio"], rows)
 
 
 def tables(options):
@@ -240,6 +234,12 @@ def check(options):
             except AssertionError:
                 wrong.append(seed)
         rows.append([loss, count, f"wrong at seeds {wrong}" if wrong else "all agree"])
+    false = [
+        seed for seed in range(options.seed, options.seed + 5000) if subset_oracle.enumeration_faults(seed)
+    ]
+    rows.append(
+        ["the enumeration's bounds, on hard numbers", 5000, f"too high at {false}" if false else "all hold"]
+    )
     outcomes = Counter(
         f"false at seed {seed}" if faults else "proved" if proved else "not all proved"
         for seed in range(options.seed, options.seed + 1000)

@@ -11,6 +11,8 @@ from scipy.special import logsumexp
 
 import plmodels
 from plmodels import Problem
+from plmodels.native.enumeration.engine import Enumerator
+from plmodels.native.enumeration.products import Products
 
 LOSSES = ["squared", "absolute", "quantile", "hinge", "classes", "logistic", "softmax"]
 LOSSES += ["squared-hinge", "exponential", "huber", "poisson"]
@@ -149,15 +151,36 @@ def _exact_losses(X, y):
     return {size: sorted(each) for size, each in losses.items()}
 
 
-def exact_faults(seed, p=5, best=2):
-    """(the solutions that claim too much, whether all are proved), for a table of hard numbers."""
+def hard_table(seed, p):
+    """(problem, exact losses by size)"""
     random = np.random.default_rng(seed)
     X = random.normal(size=(3 * p, p)) + random.normal(size=(3 * p, 1))
     y = X @ random.normal(size=p) + random.normal(size=3 * p)
     FAMILIES[seed % len(FAMILIES)](random, X, y)
-    truth = _exact_losses(X, y)
+    return Problem(X, y, "squared"), _exact_losses(X, y)
+
+
+def enumeration_faults(seed, p=9):
+    """The sizes at which the enumeration's own bounds, with nothing to check them, lie above the truth."""
+    (problem, truth), sizes, best = hard_table(seed, p), range(1, p + 1), 1 + seed // len(FAMILIES) % 3
+    enumerator = Enumerator(problem, Products(problem), sizes, best, 1e-6)
+    for size in sizes[:: 1 + seed % 5]:  # as after another search's good find
+        enumerator.limit(size, 2 * truth[size][0])
+    list(enumerator.steps())
+    faults = []
+    for size in sizes:
+        bounds = sorted([each.bound for each in enumerator.found(size)] + [enumerator.bound(size)] * best)
+        faults += [size] * any(
+            bound > loss * (1 + 1e-12) for bound, loss in zip(bounds[:best], truth[size], strict=False)
+        )
+    return faults
+
+
+def exact_faults(seed, p=5, best=2):
+    """(the solutions that claim too much, whether all are proved), for a table of hard numbers."""
+    problem, truth = hard_table(seed, p)
     ranked = [loss for size in range(1, p + 1) for loss in truth[size][:best]]
-    solutions = plmodels.subsets(Problem(X, y, "squared"), best=best, time_limit=20)
+    solutions = plmodels.subsets(problem, best=best, time_limit=20)
     faults = [
         each
         for each, loss in zip(solutions, ranked, strict=True)

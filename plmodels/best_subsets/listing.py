@@ -32,6 +32,7 @@ class Listing:
             )
         products = Products.of(problem, prepared)
         self._enumerator = Enumerator(problem, products, sizes, standings.places, gap, scoring)
+        self._steps = self._enumerator.steps()
 
     @property
     def unsettled(self) -> list[int]:
@@ -41,14 +42,17 @@ class Listing:
         enumerator = self._enumerator
         for size, cutoff in self._standings.cutoffs(self.sizes).items():
             enumerator.limit(size, cutoff)
-        return clock.run(enumerator.steps(), control, lambda: (math.inf, 0.0, enumerator.nodes))
+        # A limit ends only this turn: the steps go on in the next.
+        return clock.run((work for work in self._steps), control, lambda: (math.inf, 0.0, enumerator.nodes))
 
     def _member(self, found: Found, size: int) -> Member:
         own, objective = OwnTerms(used=found.support), found.objective
         if relative_gap(objective, found.bound) > self._allowed:
             objective = fit_of(self._problem, found.coef, found.intercept, own).objective
-        nodes = self._enumerator.nodes
-        candidate = Candidate(found.coef, found.intercept, 0.0, "finished", "native", None, nodes, own=own)
+        nodes, caveats = self._enumerator.nodes, tuple(self._enumerator.caveats.values())[:1]
+        candidate = Candidate(
+            found.coef, found.intercept, 0.0, "finished", "native", None, nodes, caveats=caveats, own=own
+        )
         return Member(found.support, size, objective, candidate)
 
     def _singles(self) -> dict[int, list[Family]]:
@@ -82,6 +86,7 @@ class Listing:
             size
             for size, singles in by_size.items()
             if (self._enumerator.stuck and size in self._enumerator.unsettled)
+            or size in self._enumerator.doubtful
             or any(
                 each.leader and relative_gap(each.leader.objective, each.bound) > self._allowed
                 for each in singles

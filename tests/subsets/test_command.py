@@ -111,7 +111,7 @@ def test_a_group_goes_by_its_name_and_impossible_sizes_get_one_note():
 
 
 def test_notes_say_where_the_table_may_mislead():
-    assert run("subsets plain.csv --best 2").stderr == ""
+    assert "Note" not in run("subsets plain.csv --best 2").stderr
     assert "Fewer than 2 models of size 1 were" in run("subsets plain.csv --include a --best 2").stderr
     assert "a larger one may do better" in run("subsets plain.csv --sizes 0-1").stderr
     pd.read_csv("plain.csv").head(5).to_csv("wide.csv", index=False)

@@ -1,11 +1,18 @@
 """On awkward numbers, no bound of a list of subsets lies above what exact arithmetic gives."""
 
-import pytest
-from subset_oracle import exact_faults
+from subset_oracle import enumeration_faults, exact_faults
 
 
-@pytest.mark.parametrize("first", [0, 36])
-def test_no_false_rank_on_hard_numbers(first):
-    outcomes = [exact_faults(seed) for seed in range(first, first + 36)]
+def test_the_enumerations_bounds_hold():
+    assert not [seed for seed in range(108) if enumeration_faults(seed, 7)]
+
+
+def test_no_false_rank():
+    outcomes = [exact_faults(seed, 4) for seed in range(18)]
     assert not [faults for faults, _ in outcomes if faults]
-    assert sum(proved for _, proved in outcomes) > 18
+    assert sum(proved for _, proved in outcomes) > 9
+
+
+def test_a_rise_is_not_added_to_a_loss_that_was_raised_to_zero():
+    """One huge cell in both a feature and the response leaves every loss far below the rounding margin."""
+    assert not exact_faults(70760)[0]

@@ -157,6 +157,17 @@ def test_an_exact_fit_is_proved():
     assert plmodels.solve(Problem(X, X[:, 1] - 2 * X[:, 4], max_features=4)).selected == ["x2", "x5"]
 
 
+def test_a_total_of_decimals_stands_in_the_way_only_of_subsets_that_hold_its_parts():
+    X, y = correlated(60, 12, 1)
+    X = X.round(1)
+    X[:, -1] = (X[:, 0] + X[:, 1]).round(1)
+    solutions = plmodels.subsets(Problem(X, y), work_limit=1)
+    expected = [least_losses(X, y, size)[0] for size in range(1, 13)]
+    assert [each.objective for each in solutions] == pytest.approx(expected)
+    assert all(each.proved for each in solutions[:6])
+    assert solutions[-1].status == "local" and "x1, x2, x12 cancel" in solutions[-1].notes[0]
+
+
 def test_what_cannot_be_asked():
     problem = Problem(*correlated(20, 4, 0))
     assert plmodels.subsets(problem, [5])[0].status == "infeasible"

@@ -10,14 +10,13 @@ import math
 
 from plmodels.aliases import Floats
 from plmodels.native.enumeration import circuits
-from plmodels.native.enumeration.state import Enumeration
+from plmodels.native.enumeration.state import INVOLVED, Enumeration
 from plmodels.native.enumeration.tables import DIAGONAL, FIRST, MOMENT, TAG
 from plmodels.native.jit import HUGE, add_multiple, dot, fill, kernel
 from plmodels.native.lanes import WIDTH, larger, load, places, spread, store, where_below
 from plmodels.native.relaxations.audit import sum_error
 
 _STEP, _COST, _RANK, _SUM = range(4)  # rows of scratch
-_INVOLVED = 1e-7  # the least weight with which a feature takes part in a dependence
 
 
 @kernel
@@ -75,7 +74,7 @@ def _dependent(search: Enumeration, table: Floats, place: int, size: int) -> boo
     for k in range(place - 1, -1, -1):
         weight[k] *= factor[k, k]
         add_multiple(weight, -weight[k], factor[k], k)
-        search.suspects[int(table[TAG, k])] = abs(weight[k]) > _INVOLVED
+        search.suspects[int(table[TAG, k])] = abs(weight[k]) > INVOLVED
     known = circuits.explains(search, int(table[TAG, place]))
     for k in range(place + 1):
         tied[k] = max(tied[k], search.suspects[int(table[TAG, k])])

@@ -1,4 +1,4 @@
-"""Exact dependences. Floating point can only suspect one; Python settles it in integers."""
+"""Dependences as the kernels see them. Floating point can only suspect one, and `dependences` settles it."""
 
 from plmodels.native.enumeration.state import ASKING, PRESENT, Enumeration
 from plmodels.native.jit import fill, kernel
@@ -24,5 +24,5 @@ def explains(search: Enumeration, j: int) -> bool:
             within, holds = within and search.suspects[member], holds or member == j
         if within and holds:
             return True
-    search.run.stage = ASKING
+    search.run.stage, search.run.asked = ASKING, j
     return False

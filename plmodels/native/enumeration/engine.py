@@ -7,6 +7,7 @@ import numpy as np
 from plmodels.aliases import Floats
 from plmodels.control import Steps
 from plmodels.native.enumeration import LARGEST_INVERSE, state, tree
+from plmodels.native.enumeration.dependences import Dependences
 from plmodels.native.enumeration.products import Found, Products
 from plmodels.native.enumeration.state import ABSENT, Enumeration
 from plmodels.native.enumeration.tables import DIAGONAL, FIRST, MOMENT, TAG
@@ -36,10 +37,14 @@ class Enumerator:
         places: int,
         gap: float,
         scoring: tuple[Floats, Floats] | None = None,
+        within: Dependences | None = None,
     ) -> None:
         self._problem, self._products, self._shared = problem, products, scoring is not None
         self.unsettled, self.nodes = sorted(sizes), 0
-        self.stuck = False  # on columns that are dependent to rounding error, but not exactly
+        self.stuck = False  # on a dependence that it cannot account for
+        # The sizes at which a subset with an inexact dependence may win: beyond doubles, or within them.
+        self.caveats: dict[int, str] = {}
+        self.doubtful: set[int] = set()
         self._leeway, self._shift = 1 - 0.5 * max(gap, SMALLEST_GAP), products.shift(max(sizes))
         contests, p = 1 if self._shared else max(sizes) + 1, len(products.matrix) - 1
         weight, charge, cutoff = np.outer([1.0, 0.0, 0.0], np.ones(max(sizes) + 3))
@@ -50,7 +55,7 @@ class Enumerator:
         subsets = np.zeros((contests, places, p), np.int8)
         self._places = state.Places(score, slot, subsets, weight, charge, cutoff)
         self._floor: dict[int, float] = {}  # of each settled size's subsets that hold no place
-        self._circuits = np.zeros(0, np.int64)
+        self._dependences, self._gap = Dependences(problem, products, within), gap
         self._trees = {"all": self._plant(self.unsettled[0], self.unsettled[-1])}
         self._spent = dict.fromkeys(("all", "smallest", "largest"), 0.0)
 
@@ -79,40 +84,56 @@ class Enumerator:
             role=np.zeros(largest + 2, np.int8),
             marks=np.zeros(p, np.int8),
             suspects=np.zeros(p, np.bool_),
-            circuits=self._circuits,
+            circuits=self._dependences.circuits,
             places=self._places,
         )
         return search, new_decisions(self._problem), range(smallest, largest + 1)
 
-    def _learn(self, suspects: np.ndarray) -> bool:
-        """True if there is a new exact dependence among the suspects."""
-        from plmodels.rational.dependence import circuits
-
-        sample, known = self._problem.sample, len(self._circuits)
-        for members, _ in circuits(sample.X[:, suspects], np.arange(len(sample.y)), self._problem.intercept):
-            self._circuits = np.concatenate((self._circuits, [len(members)], suspects[members]))
-        return len(self._circuits) > known
-
-    def _advance(self, name: str) -> float:
+    def _advance(self, name: str) -> Steps:
         if name not in self._trees:
             size = self.unsettled[0 if name == "smallest" else -1]
             self._trees[name] = self._plant(size, size)
         search, decisions, sizes = self._trees[name]
         run, before = search.run, int(search.run["nodes"])
-        work = without_dispatch(tree.advance, Enumeration)(
-            search._replace(circuits=self._circuits), decisions, SLICE
-        )
+        search = search._replace(circuits=self._dependences.circuits)
+        work = without_dispatch(tree.advance, Enumeration)(search, decisions, SLICE)
         self.nodes += int(run["nodes"]) - before
         if run["stage"] == state.ASKING:
-            # Under a ridge even an exact copy of a feature lowers the objective.
-            self.stuck = bool(self._problem.ridge) or not self._learn(search.suspects.nonzero()[0])
+            self.stuck = not self._dependences.learn(search.suspects.nonzero()[0], int(run["asked"]))
             run["stage"], work = state.RUNNING, work + _QUESTION
         elif run["stage"] == state.FINISHED:
-            for size in set(self.unsettled).intersection(sizes):
-                self._floor[size], self._places.cutoff[size] = self._places.cutoff[size], 0.0
-                self.unsettled.remove(size)
+            yield from self._settle([size for size in self.unsettled if size in sizes])
             del self._trees[name]
-        return work
+        yield work
+
+    def _settle(self, sizes: list[int]) -> Steps:
+        cutoff, unit, inexact = self._places.cutoff, self._products.unit, self._dependences.inexact
+        floor = {size: float(cutoff[size]) * unit if cutoff[size] < HUGE else np.inf for size in sizes}
+        for dependence in inexact:
+            wider = {size + len(inexact): size for size in sizes if size >= len(dependence.members)}
+            if not wider:
+                continue
+            problem = self._dependences.holding(dependence)
+            guard = Enumerator(
+                problem, Products(problem), list(wider), 1, self._gap, within=self._dependences
+            )
+            for theirs, size in wider.items():
+                guard.limit(theirs, floor[size] / self._leeway)
+            yield from guard.steps()
+            self.stuck |= guard.stuck
+            for theirs, size in wider.items():
+                if (bound := guard.least(theirs)) < floor[size] * self._leeway**0.1:
+                    self._note(size, dependence.caveat)
+                floor[size] = min(floor[size], bound)
+        if not self.stuck:
+            self._floor |= floor
+            self.unsettled, cutoff[sizes] = [size for size in self.unsettled if size not in floor], 0.0
+
+    def _note(self, size: int, caveat: str | None) -> None:
+        if caveat is None:
+            self.doubtful.add(size)
+        else:
+            self.caveats[size] = caveat
 
     def steps(self) -> Steps:
         """One tree holds all the sizes. As it settles none before the end, a long search gives half of its
@@ -123,9 +144,9 @@ class Enumerator:
             if len(self.unsettled) > 1 and spent["smallest"] + spent["largest"] < spent["all"] - _TOGETHER:
                 near_the_top = 2 * self.unsettled[-1] > self._problem.X.shape[1]
                 name = "largest" if near_the_top and 3 * spent["largest"] < spent["smallest"] else "smallest"
-            work = self._advance(name)
-            spent[name] += work
-            yield work
+            for work in self._advance(name):
+                spent[name] += work
+                yield work
 
     def limit(self, size: int, objective: float) -> None:
         """No subset of this size is wanted unless it is better than this."""
@@ -134,9 +155,14 @@ class Enumerator:
 
     def bound(self, size: int) -> float:
         """On the objectives of this size's subsets that `found` does not list."""
+        if size in self._floor or self._dependences.inexact:
+            return self._floor.get(size, 0.0)
         bounds = [tree.open_bound(search, size) for search, _, sizes in self._trees.values() if size in sizes]
-        bound = self._floor.get(size, min(max([0.0, *bounds]), self._places.cutoff[size]))
-        return float(bound) * self._products.unit if bound < HUGE else np.inf
+        return min(max([0.0, *bounds]), float(self._places.cutoff[size])) * self._products.unit
+
+    def least(self, size: int) -> float:
+        """A bound on the objectives of all subsets of this size."""
+        return min([self.bound(size), *(each.bound for each in self.found(size))])
 
     def found(self, size: int) -> list[Found]:
         """Best first."""

@@ -7,14 +7,16 @@ import numpy as np
 from plmodels.aliases import Floats
 from plmodels.native.reference import by_reference
 
-# A feature in a subset. An idle one is an exact combination of the others.
+# A feature in a subset. An idle one is a combination of the others.
 ABSENT, PRESENT, IDLE = range(3)
-# The search is ASKING whether the features in `suspects` are exactly dependent.
+# The search is ASKING why the features in `suspects` are dependent.
 RUNNING, ASKING, FINISHED = range(3)
+INVOLVED = 1e-7  # the least weight with which a feature takes part in a dependence
 
 RUN = np.dtype(
     [
         ("stage", np.int64),
+        ("asked", np.int64),  # the suspect that seems to depend on the others
         ("depth", np.int64),
         ("nodes", np.int64),
         ("work", np.float64),
@@ -67,5 +69,5 @@ class Enumeration(NamedTuple):
     role: np.ndarray  # of each of those
     marks: np.ndarray  # scratch, by feature
     suspects: np.ndarray  # by feature
-    circuits: np.ndarray  # exact dependences, each as its length and then its features
+    circuits: np.ndarray  # known dependences, each as its length and then its features
     places: Places

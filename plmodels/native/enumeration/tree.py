@@ -10,7 +10,7 @@ import math
 from plmodels.native.enumeration import LARGEST_INVERSE, bounds, leaves, tables
 from plmodels.native.enumeration.state import FINISHED, RUNNING, Enumeration
 from plmodels.native.enumeration.tables import DIAGONAL, MOMENT, PIVOT, TAG
-from plmodels.native.jit import HUGE, entry, fill, kernel
+from plmodels.native.jit import HUGE, entry, fill, inline, kernel
 from plmodels.native.search.decisions import Decisions, decide, retract, status
 from plmodels.rules import FREE, IN, OUT
 
@@ -27,17 +27,21 @@ def open_bound(search: Enumeration, size: int) -> float:
     return float(least)
 
 
+@inline
+def _hopeless(search: Enumeration, depth: int, size: int) -> bool:
+    node = search.nodes[depth]
+    rise = search.rise[depth, node.size + node.free - size] if node.inverted else 0.0
+    return max(node.full + rise, 0.0) >= search.places.cutoff[size]
+
+
 @kernel
 def _narrow(search: Enumeration, depth: int) -> bool:
     """Drop the sizes at each end that cannot take a place. False if none is left."""
-    node, cutoff, rise = search.nodes[depth], search.places.cutoff, search.rise[depth]
-    whole, full = node.size + node.free, max(node.full, 0.0)
-    smallest, largest = max(node.smallest, node.size + 1), min(node.largest, whole)
-    while (
-        smallest <= largest and full + (rise[whole - smallest] if node.inverted else 0.0) >= cutoff[smallest]
-    ):
+    node = search.nodes[depth]
+    smallest, largest = max(node.smallest, node.size + 1), min(node.largest, node.size + node.free)
+    while smallest <= largest and _hopeless(search, depth, smallest):
         smallest += 1
-    while smallest < largest and full + (rise[whole - largest] if node.inverted else 0.0) >= cutoff[largest]:
+    while smallest < largest and _hopeless(search, depth, largest):
         largest -= 1
     node.smallest, node.largest = smallest, largest
     return smallest <= largest

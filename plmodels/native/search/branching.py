@@ -155,7 +155,7 @@ def search(
             by_dual = by_dual and meter.constant < value < cutoff
             if by_dual and fix_by_dual(tree, relaxation, audit, penalty, decisions, value, cutoff):
                 continue
-            if j == NO_FEATURE and run.bound < needed and meter.rough and not exacting:
+            if j == NO_FEATURE and run.bound < needed and (meter.rough or not meter.solved) and not exacting:
                 run.exacting, meter.solved = True, False
                 continue
             if j == NO_FEATURE and run.bound < needed:

@@ -33,8 +33,10 @@ _HEAD_START = 0.01 * WORK_PER_SECOND  # of the likelier search, which spares mos
 _FAVOUR = 8.0  # times the other's work goes to the likelier search
 _LONGER = 1.2  # each turn than the last
 _QUICK = 0.002 * WORK_PER_SECOND
+_ROUNDING = 1e-12
 _HEDGE = 0.9  # a price above what a feature is worth is far worse than one below it
 _LEAN = 0.55  # towards the next feature's gain, in the logarithm
+_DEAREST = 100.0  # times the objective: a larger surcharge would take its last digits
 _LEAST_GAIN = 1e-4  # of the last feature's, for the next
 
 
@@ -91,7 +93,7 @@ class _Tree:
         found = self.engine.candidate("finished")
         assert found.coef is not None
         fit = fit_of(self._asked, found.coef, found.intercept, None if self.surcharge else found.own)
-        return fit, found.bound - self.surcharge, found.nodes or 0
+        return fit, found.bound - self.surcharge * (1 + _ROUNDING), found.nodes or 0
 
 
 _Search = _Enumerated | _Tree
@@ -163,6 +165,7 @@ class _Race:
         if not (last > 0 and self._goal > 0):
             return None
         price = _HEDGE * min(last, last * max(following / last, _LEAST_GAIN) ** _LEAN)
+        price = min(price, _DEAREST * self._goal / size)
         leaders, shares = np.unique(groups, return_index=True)[1].tolist(), 1 / np.bincount(groups)[groups]
         stated = problem.replace(lam=price, penalty="l0", epsilon=0.0, penalty_factor=shares)
         stated = stated.held_to([Row("the size", leaders, [-1.0] * len(leaders), -size)])

@@ -75,7 +75,7 @@ _STATE = np.dtype(
         ("width", np.int64),  # as in a level
         ("saved", np.bool_),  # the basis is the one that the level above has saved
         ("root_saved", np.bool_),
-        ("exacting", np.bool_),  # a rough solve has not settled the current node
+        ("exacting", np.bool_),  # a solve that stopped short has not settled the current node
     ],
     align=True,
 )
