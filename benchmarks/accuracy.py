@@ -1,132 +1,115 @@
-"""Held-out error, model size and time against LassoCV, the L1 LinearSVC, abess and skglm.
+"""The default `tune` against the cross-validated lasso, and its time against L0Learn's.
 
-    python benchmarks/accuracy.py TABLE... [--splits 5] [--keep results.jsonl]
-
-Every method gets the same standardised training rows (70%), the same five folds and one thread. With
---keep, finished fits are stored and a later run goes on from them.
+Each split holds out 30% of the rows. The lasso is glmnet's `cv.glmnet` at its best λ, on the same five folds,
+and needs `Rscript`. L0Learn is `fastsparsegams`, which has neither counts nor three or more classes.
 """
 
-import argparse
-import json
+import subprocess
+import tempfile
 import time
 import warnings
 from pathlib import Path
 
-import abess
 import numpy as np
-import pandas as pd
-import skglm
-from sklearn.feature_selection import VarianceThreshold
-from sklearn.linear_model import LassoCV
-from sklearn.model_selection import GridSearchCV, KFold, StratifiedKFold, train_test_split
-from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import StandardScaler
-from sklearn.svm import LinearSVC, l1_min_c
-from tabulate import tabulate
+from engine_tools import duration, geometric_mean, main, show
 from threadpoolctl import threadpool_limits
 
-from plmodels import SparseRegressorCV, SparseSVCCV, formats
+import plmodels
+from plmodels.selection.splits import make_splits
 
-GAMMAS = (0.01, 0.3, 0.8)
-
-
-def ours(estimator):
-    return {
-        "plmodels": lambda X, y, folds: estimator(cv=folds),
-        "plmodels, 1se": lambda X, y, folds: estimator(cv=folds, rule="1se"),
-        "plmodels, γ tuned": lambda X, y, folds: estimator(cv=folds, gammas=GAMMAS, lambdas=20),
-    }
-
-
-def mcp(X, y, folds):
-    top = np.abs(X.T @ (y - y.mean())).max() / len(y)
-    alphas = top * np.geomspace(1, 1e-3 if len(y) > X.shape[1] else 1e-2, 40)
-    model = skglm.MCPRegression()
-    return GridSearchCV(model, {"alpha": alphas}, cv=folds, scoring="neg_mean_squared_error")
+SPLITS = 10
+IN_R = """
+suppressMessages(library(glmnet))
+read <- function(name, rows) matrix(readBin(file.path("{folder}", name), "double", 1e8), rows, byrow = TRUE)
+x <- read("x", {rows}); y <- read("y", {rows})[, 1]; folds <- read("folds", {splits})
+for (split in seq_len({splits})) {{
+  train <- folds[split, ] > 0
+  fit <- suppressWarnings(cv.glmnet(x[train, ], y[train], family = "{family}", foldid = folds[split, train]))
+  scores <- predict(fit, x[!train, ], s = "lambda.min")
+  size <- length(unique(unlist(predict(fit, s = "lambda.min", type = "nonzero"))))
+  cat(size, format(as.vector(scores), digits = 15), "\\n")
+}}
+"""
 
 
-def l1_svc(X, y, folds):
-    model = LinearSVC(penalty="l1", dual=False, random_state=0)
-    return GridSearchCV(model, {"C": l1_min_c(X, y) * np.geomspace(1, 1e3, 20)}, cv=folds)
+def _problems(options):
+    for path in sorted(options.data.glob("*.csv*")):
+        named = {"loss": "poisson"} if path.name.startswith("doctor") else {}
+        named |= {"loss": "logistic"} if path.name.startswith("wine") else {}
+        problem = plmodels.read(path, drop_missing=True, standardize=True, **named).preferring_logistic()
+        yield "{}, {} × {}".format(path.name.partition(".")[0], *problem.X.shape), problem
 
 
-def l1_logistic(X, y, folds):
-    top = max(np.abs(X.T @ ((y == label) - np.mean(y == label))).max() for label in set(y)) / len(y)
-    return GridSearchCV(
-        skglm.SparseLogisticRegression(), {"alpha": top * np.geomspace(1, 1e-2, 20)}, cv=folds
-    )
+def _splits(problem, seed):
+    """(the training problem, its folds, the positions of its rows, those of the rows held out)"""
+    for number in range(seed, seed + SPLITS):
+        train, test = make_splits(problem, 0.3, number)[0]
+        training = problem.subset(train)
+        yield training, make_splits(training, 5, number), train, test
 
 
-def best_subset(X, y, folds):
-    return (abess.LogisticRegression if len(set(y)) == 2 else abess.MultinomialRegression)(cv=5, thread=1)
+def _error(problem, test, scores):
+    return problem.loss_function.at(problem.sample.y[test], scores).mean()
 
 
-REGRESSORS = ours(SparseRegressorCV) | {
-    "L1 peer": lambda X, y, folds: LassoCV(cv=folds),
-    "abess": lambda X, y, folds: abess.LinearRegression(cv=5, thread=1),
-    "skglm": mcp,
-}
-CLASSIFIERS = ours(SparseSVCCV) | {"L1 peer": l1_svc, "abess": best_subset, "skglm": l1_logistic}
+def _lasso(problem, splits):
+    """(error, size) for each split."""
+    folds = np.zeros((len(splits), len(problem.y)))
+    for numbers, (_, inner, train, _) in zip(folds, splits, strict=True):
+        for number, fold in enumerate(inner, 1):
+            numbers[train[fold.test]] = number
+    family = {"squared": "gaussian", "poisson": "poisson", "logistic": "binomial"}[problem.loss]
+    with tempfile.TemporaryDirectory() as folder:
+        for name, values in (("x", problem.X), ("y", problem.sample.y), ("folds", folds)):
+            np.ascontiguousarray(values).tofile(Path(folder, name))
+        family = "multinomial" if problem.multiclass else family
+        script = IN_R.format(folder=folder, rows=len(problem.y), splits=len(splits), family=family)
+        lines = subprocess.run(["Rscript", "-"], input=script, capture_output=True, text=True, check=True).stdout
+    for line, (*_, test) in zip(lines.splitlines(), splits, strict=True):
+        size, *scores = map(float, line.split())
+        yield _error(problem, test, np.reshape(scores, (-1, len(test))).T.squeeze()), size
 
 
-def trial(problem, method, seed):
-    labelled = problem.classes is not None
-    y = np.unique(problem.y, return_inverse=True)[1] if labelled else problem.y.astype(float)
-    X, X_test, y, y_test = train_test_split(
-        problem.X, y, test_size=0.3, random_state=seed, stratify=y if labelled else None
-    )
-    scaler = make_pipeline(VarianceThreshold(), StandardScaler()).fit(X)  # abess refuses a constant column
-    X, X_test = scaler.transform(X), scaler.transform(X_test)
-    folds = (StratifiedKFold if labelled else KFold)(5, shuffle=True, random_state=seed)
-    build = (CLASSIFIERS if labelled else REGRESSORS)[method]
-    warm_up = X[:, np.argsort(-X.std(axis=0))[:3]]
-    build(warm_up, y, folds).fit(warm_up, y)  # compiles, or loads what is compiled
-    started = time.process_time()
-    model = build(X, y, folds).fit(X, y)
-    seconds = time.process_time() - started
-    predicted, coef = model.predict(X_test), getattr(model, "best_estimator_", model).coef_
-    used = np.atleast_2d(coef if coef.shape[-1] == X.shape[1] else coef.T).any(axis=0)
-    error = np.mean(predicted != y_test) if labelled else np.mean((predicted - y_test) ** 2) / y_test.var()
-    return {"error": float(error), "size": int(used.sum()), "seconds": seconds}
+def accuracy(options):
+    rows, ratios = [], []
+    for name, problem in _problems(options):
+        splits, ours = list(_splits(problem, options.seed)), []
+        for training, folds, _, test in splits:
+            fit = plmodels.tune(training, folds=folds).solution
+            ours.append((_error(problem, test, fit.scores(problem.X[test])), len(fit.selected), fit.proved))
+        (error, size, proved), lasso = np.mean(ours, axis=0), np.mean(list(_lasso(problem, splits)), axis=0)
+        ratios.append((error / lasso[0], size / lasso[1]))
+        rows.append([name, problem.loss, f"{lasso[0]:.4g}", f"{ratios[-1][0]:.3f}", f"{size:.1f}", f"{lasso[1]:.1f}"])
+        rows[-1] += [f"{ratios[-1][1]:.2f}", f"{proved * SPLITS:.0f}"]
+        print(*rows[-1], flush=True)
+    error, size = map(geometric_mean, np.transpose(ratios))
+    rows.append(["Geometric mean", "", "", f"{error:.3f}", "", "", f"{size:.2f}", ""])
+    show(["Data", "Loss", "The lasso's error", "Ours over it", "Features", "The lasso's", "Ratio", "Proved"], rows)
 
 
-def report(results):
-    groups = pd.DataFrame(results).groupby(["data", "method"], sort=False)
-    cells = groups.apply(
-        lambda runs: (
-            f"{runs['error'].mean():.3f} ± {runs['error'].sem():.3f}, "
-            f"{runs['size'].mean():.1f}, {runs['seconds'].mean():.1f} s"
-        )
-    )
-    table = cells.unstack(sort=False)[list(REGRESSORS)]
-    print(tabulate(table, ["Data", *table.columns], "github"))
+def speed(options):
+    import fastsparsegams
 
-
-def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("tables", nargs="+", type=Path)
-    parser.add_argument("--splits", type=int, default=5)
-    parser.add_argument("--keep", type=Path)
-    options = parser.parse_args()
-    kept = options.keep.read_text().splitlines() if options.keep and options.keep.exists() else []
-    known = {(run["data"], run["method"], run["seed"]): run for run in map(json.loads, kept)}
-    results = []
-    for path in options.tables:
-        problem = formats.load(path, drop_missing=True).problem
-        name = "{} ({} × {})".format(path.name.split(".")[0], *problem.X.shape)
-        for seed in range(options.splits):
-            for method in REGRESSORS:
-                run = known.get((name, method, seed))
-                if run is None:
-                    run = {"data": name, "method": method, "seed": seed, **trial(problem, method, seed)}
-                    if options.keep:
-                        with options.keep.open("a") as file:
-                            print(json.dumps(run), file=file)
-                results.append(run)
-    report(results)
+    rows, times = [], []
+    for name, problem in _problems(options):
+        if problem.multiclass or problem.loss == "poisson":
+            continue
+        training, folds, *_ = next(_splits(problem, options.seed))
+        plmodels.tune(training, folds=folds, method="local")
+        started = time.perf_counter()
+        tuning = plmodels.tune(training, folds=folds)
+        proof = tuning.solution.seconds
+        ours = time.perf_counter() - started - proof
+        X, loss = training.X[:, training.X.std(axis=0) > 0], "SquaredError" if problem.classes is None else "Logistic"
+        started = time.perf_counter()
+        fastsparsegams.cvfit(X, training.sample.y, loss=loss, penalty="L0L2", num_folds=5)
+        times.append((ours, time.perf_counter() - started))
+        rows.append([name, duration(times[-1][1]), duration(ours), f"{ours / times[-1][1]:.2f}", duration(proof)])
+    rows.append(["Geometric mean", "", "", f"{geometric_mean(np.divide(*np.transpose(times))):.2f}", ""])
+    show(["Data", "L0Learn", "Ours", "Ours over it", "The final proof"], rows)
 
 
 if __name__ == "__main__":
     warnings.simplefilter("ignore")
     with threadpool_limits(1):
-        main()
+        main(__doc__, {"accuracy": accuracy, "speed": speed})

@@ -1,0 +1,63 @@
+"""What `tune` tries when the user has said nothing of the penalty. docs/tuning.md gives the reasons."""
+
+from typing import Any
+
+import numpy as np
+
+from plmodels.fields import SETTINGS
+from plmodels.losses import Kind
+from plmodels.problem import Problem
+from plmodels.selection import stepwise
+from plmodels.selection.candidates import Part, Sizes, Steps, Stretch
+from plmodels.selection.fitting import Fitter
+from plmodels.selection.grid import lambda_grid
+
+_OF_THE_PENALTY = ("penalty", "gamma", "epsilon", "ridge", "adaptive")
+_RIDGES = (0.001, 0.01, 0.03, 0.1, 0.3, 1.0, 3.0)  # as shares of the loss's own curvature
+_SIZES, _LARGEST = 22, 200
+_LAMBDAS = 30
+_SLOWER = 2  # only every other size and ridge is tried where the engine must make the fits
+_KINKED_CURVATURE = 0.25  # about that of a mean of kinks, over errors of size one
+
+
+def applies(problem: Problem, fitter: Fitter) -> bool:
+    silent = all(getattr(problem, name) == SETTINGS[name].default for name in _OF_THE_PENALTY)
+    native = fitter.solver in ("auto", "native") and fitter.method != "lqa" and not fitter.custom
+    return silent and native and problem.standardize and bool((problem.penalty_factor == 1).all())
+
+
+def _curvature(problem: Problem) -> float:
+    """Half the loss's second derivative in a score, at a constant fit."""
+    loss: Any = problem.loss_function
+    if loss.kind is Kind.SQUARED:
+        return 1.0
+    if loss.kind is Kind.KINKED:
+        return _KINKED_CURVATURE / problem.response_scale
+    if problem.multiclass:
+        return 0.5 / problem.scores
+    return 0.5 * float(problem.sample.share @ loss.terms(problem.sample.y, problem.constant_score - problem.targets)[2])
+
+
+def ridges(problem: Problem) -> list[float]:
+    digits = 12 if problem.in_response_units else 2
+    return [float(f"{share * _curvature(problem):.{digits}g}") for share in _RIDGES]
+
+
+def sizes(problem: Problem, count: int = _SIZES) -> list[int]:
+    most = min(problem.group_count, _LARGEST, max(len(problem.sample.y), 60))
+    most = most if problem.max_features is None else min(most, problem.max_features)
+    return sorted({0, *np.geomspace(1, max(most, 1), count).round().astype(int).clip(0, most).tolist()})
+
+
+def lasso(problem: Problem, fitter: Fitter) -> Stretch:
+    n, p = problem.sample.X.shape
+    grid = lambda_grid(problem.replace(penalty="l1"), _LAMBDAS, 1e-3 if n > p else 1e-2, **fitter.route)
+    return Stretch("l1", problem.gamma, grid.tolist())
+
+
+def parts(problem: Problem, fitter: Fitter) -> list[Part]:
+    if stepwise.takes(problem):
+        return [Steps([(ridge, size) for ridge in ridges(problem) for size in sizes(problem)]), lasso(problem, fitter)]
+    possible = fitter.possible_sizes(problem, sizes(problem, _SIZES // _SLOWER))
+    subsets = [Sizes(ridge, possible) for ridge in ridges(problem)[1::_SLOWER] if possible]
+    return [*subsets, lasso(problem, fitter)]

@@ -1,0 +1,149 @@
+"""Quick fits of every size, for the folds: forward selection under a ridge.
+
+For a smooth loss, features are added on its quadratic model at the latest fit, and Newton's method then refits.
+"""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from plmodels.aliases import Floats
+from plmodels.losses import Kind
+from plmodels.prediction import log_probabilities
+from plmodels.problem import Problem
+
+_DEPENDENT = 1e-9  # of a column's square: what the others must leave of it
+_CONVERGED = 1e-4  # of the objective, as the gain that one more Newton step promises
+_MOST_STEPS = 30
+_FLATTEST = 1e-9  # a row's curvature
+
+
+def takes(problem: Problem) -> bool:
+    return problem.loss_function.kind is not Kind.KINKED and not (problem.ruled or problem.bounded)
+
+
+class _Selection:
+    """A Cholesky factor of the weighted inner products, which grows by the feature that gains most."""
+
+    def __init__(self, columns: Floats, weight: Floats, ridge: Floats, moment: Floats, room: int) -> None:
+        self._columns, self._weight, self._ridge = columns, weight, ridge
+        self._left = np.einsum("ji,ji,i->j", columns, columns, weight) + ridge
+        self._floor, self._moment = _DEPENDENT * self._left + 1e-300, moment
+        self.factor, self.explained = np.zeros((room, len(columns))), np.zeros((room, moment.shape[1]))
+        self.chosen: list[int] = []
+
+    def start_with(self, chosen: list[int]) -> None:
+        rows = (self._columns[chosen] * self._weight) @ self._columns.T
+        rows[range(len(chosen)), chosen] += self._ridge[chosen] + self._floor[chosen]
+        inverse = np.linalg.inv(np.linalg.cholesky(rows[:, chosen]))
+        self._extend(chosen, inverse @ rows, inverse @ self._moment[chosen])
+
+    def _extend(self, features: list[int], rows: Floats, explained: Floats) -> None:
+        places = slice(len(self.chosen), len(self.chosen) + len(features))
+        self.factor[places], self.explained[places] = rows, explained
+        self._left -= np.square(rows).sum(axis=0)
+        self._left[features] = 0.0
+        self._moment -= rows.T @ explained
+        self.chosen += features
+
+    def grow(self, count: int, gram: Floats | None = None) -> None:
+        """To this many, unless all that are left depend on those chosen."""
+        while (k := len(self.chosen)) < count:
+            gains = np.square(self._moment).sum(axis=1) / np.where(self._left > self._floor, self._left, -1.0)
+            j = int(gains.argmax())
+            if not gains[j] > 0:
+                return
+            row = self._columns @ (self._columns[j] * self._weight) if gram is None else gram[j].copy()
+            row[j] += self._ridge[j]
+            row -= self.factor[:k, j] @ self.factor[:k]
+            scale = self._left[j] ** -0.5
+            self._extend([j], scale * row[None], scale * self._moment[[j]])
+
+
+class Stepwise:
+    """For a standardised problem. The last column is the intercept's, and is zero without one."""
+
+    def __init__(self, problem: Problem) -> None:
+        self._problem, sample = problem, problem.sample
+        n, p = sample.X.shape
+        self._columns = np.empty((p + 1, n))
+        np.divide((sample.X - sample.center).T, sample.scale[:, None], out=self._columns[:p])
+        self._columns[p] = problem.intercept
+        self._first = [p] * problem.intercept
+        squared = problem.loss_function.kind is Kind.SQUARED
+        self._gram = (self._columns * sample.share) @ self._columns.T if squared and p < n else None
+
+    def _ridges(self, ridge: float) -> Floats:
+        return np.append(np.full(len(self._columns) - 1, ridge), 0.0)
+
+    def _least_squares(self, sizes: Sequence[int], ridge: float) -> Floats:
+        share, offset = self._problem.sample.share, self._problem.constant_score
+        moment = self._columns @ (share * (self._problem.targets - offset))
+        selection = _Selection(self._columns, share, self._ridges(ridge), moment[:, None], max(sizes))
+        selection.grow(max(sizes), self._gram)
+        chosen = selection.chosen
+        steps = np.linalg.inv(np.triu(selection.factor[: len(chosen), chosen])) * selection.explained[: len(chosen), 0]
+        fits = np.zeros((len(sizes), 1, len(self._columns)))
+        fits[:, 0, chosen] = (np.arange(len(chosen)) < np.array(sizes)[:, None]) @ steps.T
+        fits[:, 0, -1] = offset
+        return fits
+
+    def _terms(self, scores: Floats) -> tuple[float, Floats, Floats]:
+        """(the mean loss, its slope in each score, its curvature in each pair of a row's scores)"""
+        problem, (y, share) = self._problem, self._problem.sample[2:4]
+        if problem.multiclass:
+            logs, own = log_probabilities(scores), np.eye(problem.scores)[y.astype(np.intp)]
+            chance = np.exp(logs)
+            curvature = chance[:, :, None] * (np.eye(problem.scores) - chance[:, None, :])
+            # Curvature along the sum of the scores, in which the loss is flat, keeps that sum at zero.
+            curvature += _FLATTEST**0.5
+            return -share @ (logs * own).sum(axis=1), (chance - own) * share[:, None], curvature * share[:, None, None]
+        smooth: Any = problem.loss_function
+        with np.errstate(over="ignore", invalid="ignore"):
+            value, slope, curvature = smooth.terms(y, scores[:, 0] - problem.targets)
+            return share @ value, (share * slope)[:, None], (share * np.maximum(curvature, _FLATTEST))[:, None, None]
+
+    def _refit(self, chosen: list[int], w: Floats, ridge: Floats) -> tuple[Floats, Floats, Floats]:
+        """(coefficients by feature and score, the slopes and the curvatures there)"""
+        design, scores = self._columns[chosen], w.shape[1]
+        loss, slope, curvature = self._terms(design.T @ w)
+        for _ in range(_MOST_STEPS if chosen else 0):
+            objective, gradient = loss + ridge @ np.square(w).sum(axis=1), design @ slope + 2 * ridge[:, None] * w
+            hessian = ((design * curvature.transpose(1, 2, 0)[:, :, None]) @ design.T).transpose(2, 0, 3, 1)
+            hessian = hessian.reshape(w.size, -1) + np.diag(np.repeat(2 * ridge + _FLATTEST**2, scores))
+            step = np.linalg.solve(hessian, gradient.ravel()).reshape(w.shape)
+            promise = float(np.vdot(step, gradient))
+            while True:
+                loss, slope, curvature = self._terms(design.T @ (trial := w - step))
+                if loss + ridge @ np.square(trial).sum(axis=1) <= objective * (1 + 1e-12):
+                    break
+                step /= 2
+            w = trial
+            if promise**2 <= _CONVERGED * objective**2:  # each step squares the error
+                break
+        return w, slope, curvature
+
+    def _smooth(self, sizes: Sequence[int], ridge: float) -> Floats:
+        problem, ridges, chosen = self._problem, self._ridges(ridge), list(self._first)
+        fits = np.zeros((len(sizes), problem.scores, len(self._columns)))
+        w = np.full((len(chosen), problem.scores), problem.constant_score)
+        w, slope, curvature = self._refit(chosen, w, ridges[chosen])
+        for fit, size in zip(fits, sizes, strict=True):
+            weight = curvature.trace(axis1=1, axis2=2) / max(problem.scores - 1, 1)
+            gradient = self._columns @ slope
+            gradient[chosen] = 0.0
+            selection = _Selection(self._columns, weight, 2 * ridges, gradient, size + len(self._first))
+            selection.start_with(chosen)
+            selection.grow(size + len(self._first))
+            chosen = selection.chosen
+            w, slope, curvature = self._refit(chosen, np.pad(w, ((0, len(chosen) - len(w)), (0, 0))), ridges[chosen])
+            fit[:, chosen] = w.T
+        return fits
+
+    def fits(self, sizes: Sequence[int], ridge: float) -> tuple[Floats, Floats]:
+        """(coefficients by size, score and feature; intercepts by size and score), in the user's units."""
+        sample, squared = self._problem.sample, self._problem.loss_function.kind is Kind.SQUARED
+        fits = (self._least_squares if squared else self._smooth)(sizes, ridge)
+        coef = fits[..., :-1] / sample.scale
+        return coef, fits[..., -1] - coef @ sample.center
