@@ -1,6 +1,6 @@
-"""How wrong a fit is on rows that it has not seen."""
+"""How wrong a fit is on rows that it has not seen. Lower is always better; `natural` undoes that for show."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -8,12 +8,15 @@ import numpy as np
 from plmodels import checks, matching
 from plmodels.aliases import Floats
 from plmodels.errors import InputError
-from plmodels.prediction import predict_labels
+from plmodels.prediction import log_probabilities
 from plmodels.problem import Problem
 from plmodels.sample import balanced
+from plmodels.selection import scorers
 from plmodels.solution import Solution
 
-SCORES = ("error", "loss")
+SCORES = ("auto", "error", "loss", "log-loss", "auc", "balanced-error")
+# One of SCORES, the name of a scikit-learn scorer, or a scorer(estimator, X, y), for which higher is better.
+Score = str | Callable[..., float]
 
 
 class HeldOut(NamedTuple):
@@ -52,36 +55,166 @@ class Errors(NamedTuple):
     weight: float
 
 
-def measure_name(problem: Problem, score: str = "error") -> str:
-    if problem.classes is not None and score == "error":
-        return "balanced " * bool(problem.class_weight) + "misclassification rate"
-    return problem.loss_function.measure or f"mean {problem.loss} loss"
+def _resolved(problem: Problem, score: Score) -> Score:
+    """One of "error", "loss", "auc" and "balanced-error", or else a scorer or its name."""
+    if callable(score):
+        return score
+    name, labelled = str(score).lower().replace("_", "-"), problem.classes is not None
+    if name not in SCORES:
+        return scorers.known_name(score, SCORES)
+    if not labelled and name not in ("auto", "error", "loss"):
+        raise InputError(
+            f"The score {name} needs classes, and the {problem.loss} loss has none. "
+            "Choose the score 'loss' or a scorer such as 'r2' or, for classes, the logistic loss.",
+            "score",
+        )
+    has_probabilities = problem.loss_function.link == "logit"
+    if name == "log-loss" and not has_probabilities:
+        raise InputError(
+            f"The score log-loss needs probabilities, and the {problem.loss} loss gives none. "
+            "Choose the logistic loss, or the score error, balanced-error or auc.",
+            "score",
+        )
+    if name == "auto":
+        return "error" if labelled and not has_probabilities else "loss"
+    return "loss" if name == "log-loss" or not labelled else name
 
 
-def _row_errors(solution: Solution, held_out: HeldOut, score: str) -> Floats:
-    problem = solution.problem
-    classes, scores = problem.classes, solution.scores(held_out.X)
-    if classes is None:
-        return problem.loss_function.at(held_out.y.astype(float), scores + held_out.offset)
-    if score == "error":
-        return (predict_labels(scores, classes) != held_out.y).astype(float)
-    if not np.isin(held_out.y, classes).all():
-        raise InputError("A class is missing from the training rows of a fold, so its loss is undefined.")
-    index = np.searchsorted(classes, held_out.y).astype(float)
-    return problem.loss_function.at(index if problem.multiclass else 2 * index - 1, scores)
+def chosen_score(problem: Problem, score: Score = "auto") -> Score:
+    """The score, checked. "auto" is the problem's own loss, but for classes with no probabilities "error"."""
+    score = _resolved(problem, score)
+    if score not in SCORES:  # try it once, so that it fails before any long work
+        rows = HeldOut.rows_of(problem, problem.sample.rows)
+        made_up = np.linspace(0.5, 1.5, len(rows.y) * problem.scores)
+        errors_of(
+            problem, made_up.reshape(1, len(rows.y), *[problem.scores] * problem.multiclass), rows, score
+        )
+    return score
 
 
-def _mean_and_standard_error(values: Floats, weight: Floats) -> Errors:
+def measure_name(problem: Problem, score: Score = "error") -> str:
+    score = _resolved(problem, score)
+    if score == "loss":
+        return problem.loss_function.measure or f"mean {problem.loss} loss"
+    if score in ("error", "balanced-error"):
+        return "balanced " * bool(problem.class_weight or score != "error") + "misclassification rate"
+    return "AUC" if score == "auc" else scorers.measure_name(score)
+
+
+def natural(score: Score, error: Any) -> Any:
+    """Errors under a chosen score as people know them: the AUC, say, for what tuning holds as 1 − AUC."""
+    if score in SCORES:
+        return 1 - error if score == "auc" else error
+    return scorers.natural(score, error)
+
+
+def _class_index(problem: Problem, y: np.ndarray) -> np.ndarray:
+    classes: Any = problem.classes
+    if not np.isin(y, classes).all():
+        raise InputError(
+            "A class is missing from the training rows of a fold, so the score is undefined. "
+            "Choose other folds, or the score 'error'.",
+            "score",
+        )
+    return np.searchsorted(classes, y)
+
+
+def _row_losses(problem: Problem, scores: Floats, held_out: HeldOut) -> Floats:
+    if problem.classes is None:
+        y, scores = held_out.y.astype(float), scores + held_out.offset
+    else:
+        index = _class_index(problem, held_out.y).astype(float)
+        y = index if problem.multiclass else 2 * index - 1
+    end_to_end = scores.reshape(-1, *scores.shape[2:])
+    return problem.loss_function.at(np.tile(y, len(scores)), end_to_end).reshape(scores.shape[:2])
+
+
+def _mistakes(problem: Problem, scores: Floats, y: np.ndarray) -> Floats:
+    classes: Any = problem.classes
+    wrong = 1.0 * (y[:, None] != classes)  # compared once, as labels may be text
+    predicted = scores.argmax(axis=2) if problem.multiclass else (scores > 0).astype(np.intp)
+    return wrong[np.arange(len(y)), predicted]
+
+
+def _equal_class_weights(problem: Problem, held_out: HeldOut) -> Floats:
+    """A fold that lacks a class, as each does in leave-one-out, takes the training rows' class shares."""
+    classes: Any = problem.classes
+    if np.isin(classes, held_out.y).all() or not np.isin(held_out.y, classes).all():
+        return balanced(held_out.y, held_out.weight)
+    shares = np.array([problem.weight[problem.y == label].sum() for label in classes]) / problem.weight.sum()
+    return held_out.weight / (len(classes) * shares[_class_index(problem, held_out.y)])
+
+
+def _share_below(values: Floats, others: Floats, share: Floats) -> Floats:
+    """For each value, the share of the others that lie below it. A tie counts as half."""
+    order = np.argsort(others, kind="stable")
+    ranked, below = others[order], np.append(0.0, share[order].cumsum())
+    return (below[ranked.searchsorted(values, "left")] + below[ranked.searchsorted(values, "right")]) / 2
+
+
+def _auc_errors(problem: Problem, scores: Floats, held_out: HeldOut) -> Errors:
+    """1 − AUC, with DeLong's standard error. With more classes, the mean of each against the rest."""
+    index, weight = _class_index(problem, held_out.y), held_out.weight
+    if len(present := np.unique(index)) < 2:
+        raise InputError(
+            "The AUC needs two classes among the held-out rows, and a fold or the test rows have one. "
+            "Use fewer folds, or another score.",
+            "score",
+        )
+    if problem.multiclass and problem.loss_function.link:
+        scores = log_probabilities(scores)
+    contests = [(scores[:, k], index == k) for k in present] if problem.multiclass else [(scores, index == 1)]
+    areas, influence = [], np.zeros(len(index))
+    for values, own in contests:
+        ours, theirs = weight[own] / weight[own].sum(), weight[~own] / weight[~own].sum()
+        wins = _share_below(values[own], values[~own], theirs)
+        areas.append(float((ours * wins).sum()))
+        influence[own] += ours * (wins - areas[-1])
+        influence[~own] += theirs * (1 - _share_below(values[~own], values[own], ours) - areas[-1])
+    spread = float(np.square(influence).sum()) ** 0.5 / len(areas)
+    return Errors(max(1 - sum(areas) / len(areas), 0.0), spread, float(weight.sum()))
+
+
+def _means(values: Floats, weight: Floats) -> list[Errors]:
+    """The mean of each row of `values`, with its standard error."""
     total = float(weight.sum())
-    mean = float(np.average(values, weights=weight))  # unlike BLAS, the same on any number of threads
-    variance = float(np.average((values - mean) ** 2, weights=weight))
-    return Errors(mean, (variance / max(len(values) - 1, 1)) ** 0.5, total)
+    means = (values * weight).sum(axis=1) / total  # unlike BLAS, the same on any number of threads
+    variances = (np.square(values - means[:, None]) * weight).sum(axis=1) / total
+    spreads = np.sqrt(variances / max(len(weight) - 1, 1))
+    return [
+        Errors(mean, spread, total) for mean, spread in zip(means.tolist(), spreads.tolist(), strict=True)
+    ]
 
 
-def errors_on(solution: Solution, held_out: HeldOut, score: str = "error") -> Errors:
-    """The misclassification rate for classes, unless `score` is "loss"; otherwise the problem's own loss."""
-    weight = balanced(held_out.y, held_out.weight) if solution.problem.class_weight else held_out.weight
-    return _mean_and_standard_error(_row_errors(solution, held_out, score), weight)
+def errors_of(problem: Problem, scores: Floats, held_out: HeldOut, score: Score = "error") -> list[Errors]:
+    """The errors of many fits to `problem`, from b + x·w shaped (fits, rows) or (fits, rows, classes).
+
+    The scores leave out the offset. Only a scorer's errors can be negative; their standard error is 0.
+    """
+    score = _resolved(problem, score)
+    if score == "auc":
+        return [_auc_errors(problem, each, held_out) for each in scores]
+    if score == "balanced-error":
+        return _means(_mistakes(problem, scores, held_out.y), _equal_class_weights(problem, held_out))
+    weight = balanced(held_out.y, held_out.weight) if problem.class_weight else held_out.weight
+    if score == "loss":
+        return _means(_row_losses(problem, scores, held_out), weight)
+    if score == "error":
+        return _means(_mistakes(problem, scores, held_out.y), weight)
+    errors = scorers.errors(
+        problem,
+        score,
+        scores + held_out.offset if scores.ndim == 2 else scores,
+        held_out.X,
+        held_out.y,
+        weight,
+    )
+    return [Errors(error, 0.0, float(weight.sum())) for error in errors]
+
+
+def errors_on(solution: Solution, held_out: HeldOut, score: Score = "error") -> Errors:
+    """The error of one fit. "error" is the misclassification rate for classes, and otherwise the loss."""
+    return errors_of(solution.problem, solution.scores(held_out.X)[None], held_out, score)[0]
 
 
 def pooled(parts: Sequence[Errors]) -> Errors:
@@ -89,4 +222,4 @@ def pooled(parts: Sequence[Errors]) -> Errors:
     if len(parts) == 1:
         return parts[0]
     means, _, weights = np.array(parts).T
-    return _mean_and_standard_error(means, weights)
+    return _means(means[None], weights)[0]
