@@ -72,6 +72,7 @@ class Problem(Fields):
             _own_rows=None,
             _held_rows=(),
             _whole=(),
+            _loss_guessed=False,
             _rows=matching.row_labels(X=self.X, y=self.y, weight=self.weight, offset=self.offset),
         )
         self._check_data()
@@ -81,6 +82,7 @@ class Problem(Fields):
         if self.loss == SETTINGS["loss"].default:
             classes = penalty_type(self.penalty).needs_classes or self.class_weight is not None
             self._set(loss="poisson" if self.offset.any() else guess_loss(self.y[self.weight > 0], classes))
+            self._set(_loss_guessed=True)
         if self.huber_delta is None and "huber_delta" in parameters(loss_type(self.loss)):
             self._set(huber_delta=median_deviation(self.sample.y, self.sample.share))
         self._check_combination()
@@ -180,11 +182,19 @@ class Problem(Fields):
             changes.setdefault("offset", None)
         changed = dataclasses.replace(self, **changes)
         changed._set(_whole=self.__dict__["_whole"])
+        if "loss" not in changes:
+            changed._set(_loss_guessed=self.__dict__["_loss_guessed"])
         if "X" not in changes:
             changed._set(_held_rows=self.__dict__["_held_rows"])
         if rows is not None:
             changed._set(_rows=rows)
         return changed
+
+    def preferring_logistic(self) -> Self:
+        """With the logistic loss, if there are classes and nobody named a loss; otherwise itself."""
+        if not self.__dict__["_loss_guessed"] or self.classes is None:
+            return self
+        return self.replace(loss="logistic")
 
     def at(self, lam: float) -> Self:
         """The penalised form at this λ. Quicker than `replace`, for paths."""

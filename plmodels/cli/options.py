@@ -128,6 +128,9 @@ _COLUMNS: Options = {
     "target": _option("--target", str, "COLUMN", "The response.  [default: the last column]"),
     "weight_column": _option("--weight-column", str, "COLUMN", "The observations' weights."),
     "offset_column": _option("--offset-column", str, "COLUMN", "For counts: the log of each row's exposure."),
+    "fold_column": _option(
+        "--fold-column", str, "COLUMN", "Rows with the same value here stay in one fold. It is not fitted."
+    ),
     "ignore": _option("--ignore", str, "COLUMN", "Leave a column out. Repeatable.", multiple=True),
     "keep": _option("--keep", str, "COLUMN", "Fit a column that looks like an identifier.", multiple=True),
     "categorical": _option(
@@ -228,7 +231,10 @@ class Source:
             for each in self.given.get("assignments", ())
             if each.partition("=")[0].strip() not in changed
         ]
-        for name, value in {**self.given, "assignments": kept, **self.own, **changes}.items():
+        stated = {**self.given, "assignments": kept, **self.own, **changes}
+        if (fold_column := stated.pop("fold_column", None)) is not None:  # only `tune` has folds
+            stated["ignore"] = [*(stated.get("ignore") or ()), fold_column]
+        for name, value in stated.items():
             flags, settings = _SOURCE[name]
             if isinstance(value, bool):
                 words += flags.split("/")[not value :][:1]
@@ -263,8 +269,12 @@ def _gathered(options: Options, without: Iterable[str], into: str) -> Decorator:
     return decorate
 
 
-def problem_options(without: Iterable[str] = ()) -> Decorator:
-    """The FILEs and every option that defines the problem. The command receives `source: Source`."""
+def problem_options(without: Iterable[str] = (), fold_column: bool = False) -> Decorator:
+    """The FILEs and every option that defines the problem. The command receives `source: Source`.
+
+    `fold_column` adds --fold-column, for a command that uses `Dataset.fold_labels`.
+    """
+    without = [*without, *["fold_column"] * (not fold_column)]
 
     def decorate(command: Command) -> Command:
         @functools.wraps(command)

@@ -213,6 +213,7 @@ def command(
 
     plots.check_picture_path(plot)
     problem, encoding, _ = source.load()
+    problem = problem.preferring_logistic()
     if output and not (criterion or len(sizes or ()) == 1 or _has_bic(problem, source)):
         raise InputError(
             f"-o saves one model, and this problem has no likelihood by which to choose its size. "

@@ -2,9 +2,9 @@
 
 import dataclasses
 import warnings
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -23,10 +23,16 @@ from plmodels.problem import Problem
 _FEW_CLASSES = 10
 
 
-class Dataset(NamedTuple):
+@dataclasses.dataclass(frozen=True, eq=False)
+class Dataset:
     problem: Problem
     encoding: Encoding
     notes: tuple[str, ...]  # what was left out, for the user to see
+    fold_labels: np.ndarray | None = None  # those of `fold_column`, one for each row of the problem
+
+    def __iter__(self) -> Iterator[Any]:
+        """It unpacks into what every command needs."""
+        return iter((self.problem, self.encoding, self.notes))
 
 
 def _from_dat(dat: DatFiles, degree: int, interactions: bool) -> tuple[Fields, Encoding]:
@@ -106,6 +112,7 @@ def load(
     only: Names = (),
     weight_column: str | None = None,
     offset_column: str | None = None,
+    fold_column: str | None = None,
     decimal: str | None = None,
     header_line: int | None = None,
     sheet: str | None = None,
@@ -123,6 +130,7 @@ def load(
     roles: Fields = {
         "weight_column": weight_column,
         "offset_column": offset_column,
+        "fold_column": fold_column,
         "ignore": ignore,
         "keep": keep,
         "categorical": categorical,
@@ -143,6 +151,7 @@ def load(
         )
         fields |= dat.settings()
     notes += dat.notes
+    fold_labels = fields.pop("fold_labels", None)
     for name in dat.assigned & overrides.keys():
         raise InputError(f"{SETTINGS[name].spelling} is given both by --set and by an option of its own.")
     assigned = {name: fields[name] for name in dat.assigned & fields.keys()}
@@ -164,9 +173,11 @@ def load(
         )
     if "loss" not in merged and problem.loss_function.link != "log":
         notes += _coded_classes_note(problem)
+    if table is None:  # a .dat file states its problem, even where it leaves the loss to the default
+        problem = problem.replace(loss=problem.loss)
     if only:
         problem = problem.subset(columns=sorted(set(encoding.positions(listed(only)))))
-    return Dataset(problem, encoding, tuple(notes))
+    return Dataset(problem, encoding, tuple(notes), fold_labels)
 
 
 def read(files: FilePath | Sequence[FilePath], **options: Any) -> Problem:

@@ -43,6 +43,16 @@ def _response_column(table: Table, target: str | None, taken: set[int], suspects
     return column
 
 
+def _fold_labels(table: Table, column: int, response: int, literal: set[int]) -> np.ndarray:
+    """No row is dropped for want of a label, so that the rows are the same with the column ignored."""
+    if column == response:
+        raise InputError(f"{table.names[column]!r} is the response, so it cannot be the --fold-column too.")
+    if (missing := columns.gaps(table, [column], literal)).any():
+        message = f"The value is missing ({missing.sum()} in all). With --fold-column every row needs one."
+        raise table.error(int(missing.argmax()), column, message)
+    return columns.response(table, column)
+
+
 def table_fields(
     table: Table,
     degree: int,
@@ -51,11 +61,14 @@ def table_fields(
     target: str | None,
     weight_column: str | None,
     offset_column: str | None,
+    fold_column: str | None,
     ignore: Names,
     keep: Names,
     categorical: Names,
 ) -> tuple[Fields, Encoding, list[str]]:
     ignored, kept, literal = (set(map(table.column, listed(names))) for names in (ignore, keep, categorical))
+    if fold_column is not None:
+        ignored.add(table.column(fold_column))
     named = {"weight": weight_column, "offset": offset_column}
     by_row = {field: table.column(name) for field, name in named.items() if name is not None}
     suspects = set(columns.identifiers(table)) - kept - literal
@@ -97,4 +110,6 @@ def table_fields(
         "obs_names": names,
         **{field: table.numbers[:, column] for field, column in by_row.items()},
     }
+    if fold_column is not None:
+        fields["fold_labels"] = _fold_labels(table, table.column(fold_column), response, literal)
     return fields, encoding, notes + dropped_note(complete)
