@@ -64,7 +64,9 @@ def _lasso(problem, splits):
             np.ascontiguousarray(values).tofile(Path(folder, name))
         family = "multinomial" if problem.multiclass else family
         script = IN_R.format(folder=folder, rows=len(problem.y), splits=len(splits), family=family)
-        lines = subprocess.run(["Rscript", "-"], input=script, capture_output=True, text=True, check=True).stdout
+        lines = subprocess.run(
+            ["Rscript", "-"], input=script, capture_output=True, text=True, check=True
+        ).stdout
     for line, (*_, test) in zip(lines.splitlines(), splits, strict=True):
         size, *scores = map(float, line.split())
         yield _error(problem, test, np.reshape(scores, (-1, len(test))).T.squeeze()), size
@@ -79,12 +81,17 @@ def accuracy(options):
             ours.append((_error(problem, test, fit.scores(problem.X[test])), len(fit.selected), fit.proved))
         (error, size, proved), lasso = np.mean(ours, axis=0), np.mean(list(_lasso(problem, splits)), axis=0)
         ratios.append((error / lasso[0], size / lasso[1]))
-        rows.append([name, problem.loss, f"{lasso[0]:.4g}", f"{ratios[-1][0]:.3f}", f"{size:.1f}", f"{lasso[1]:.1f}"])
+        rows.append(
+            [name, problem.loss, f"{lasso[0]:.4g}", f"{ratios[-1][0]:.3f}", f"{size:.1f}", f"{lasso[1]:.1f}"]
+        )
         rows[-1] += [f"{ratios[-1][1]:.2f}", f"{proved * SPLITS:.0f}"]
         print(*rows[-1], flush=True)
     error, size = map(geometric_mean, np.transpose(ratios))
     rows.append(["Geometric mean", "", "", f"{error:.3f}", "", "", f"{size:.2f}", ""])
-    show(["Data", "Loss", "The lasso's error", "Ours over it", "Features", "The lasso's", "Ratio", "Proved"], rows)
+    show(
+        ["Data", "Loss", "The lasso's error", "Ours over it", "Features", "The lasso's", "Ratio", "Proved"],
+        rows,
+    )
 
 
 def speed(options):
@@ -100,11 +107,16 @@ def speed(options):
         tuning = plmodels.tune(training, folds=folds)
         proof = tuning.solution.seconds
         ours = time.perf_counter() - started - proof
-        X, loss = training.X[:, training.X.std(axis=0) > 0], "SquaredError" if problem.classes is None else "Logistic"
+        X, loss = (
+            training.X[:, training.X.std(axis=0) > 0],
+            "SquaredError" if problem.classes is None else "Logistic",
+        )
         started = time.perf_counter()
         fastsparsegams.cvfit(X, training.sample.y, loss=loss, penalty="L0L2", num_folds=5)
         times.append((ours, time.perf_counter() - started))
-        rows.append([name, duration(times[-1][1]), duration(ours), f"{ours / times[-1][1]:.2f}", duration(proof)])
+        rows.append(
+            [name, duration(times[-1][1]), duration(ours), f"{ours / times[-1][1]:.2f}", duration(proof)]
+        )
     rows.append(["Geometric mean", "", "", f"{geometric_mean(np.divide(*np.transpose(times))):.2f}", ""])
     show(["Data", "L0Learn", "Ours", "Ours over it", "The final proof"], rows)
 

@@ -99,7 +99,7 @@ def _half_true(random, p, kind, n=1000):
 
 def sizes(options):
     random = np.random.default_rng(options.seed)
-    kinds = {"uncorrelated": (40, 50, 60), "neighbours 0.7": (40, 50, 60), "all pairs 0.7": (40, 50)}
+    kinds = {"uncorrelated": (40, 50, 60), "neighbours 0.7": (40, 50), "all pairs 0.7": (40, 45)}
     cases = [(f"p = {p}, {kind}", *_half_true(random, p, kind), p) for kind in kinds for p in kinds[kind]]
     for file, largest in (("diabetes64.csv.gz", 9), ("communities_crime.csv", 6)):
         cases.append(

@@ -156,7 +156,9 @@ def subsets(
     route_for = partial(
         Route, solver=solver, method=method, blueprint=Blueprint.of(formulation, template, model)
     )
-    return best_subsets.find(problem, route_for, sizes, best, criterion, control, progress)
+    return best_subsets.find(
+        problem.preferring_logistic(), route_for, sizes, best, criterion, control, progress
+    )
 
 
 def compare(

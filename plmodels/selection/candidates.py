@@ -1,7 +1,7 @@
 """The models that tuning tries, in parts whose fits share their work."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -10,7 +10,6 @@ from plmodels.control import Control
 from plmodels.problem import Problem
 from plmodels.selection.fitting import Fitter
 from plmodels.selection.stepwise import Stepwise
-from plmodels.selection.units import unit_free
 from plmodels.solution import Candidate, Solution, verify
 
 
@@ -41,32 +40,31 @@ class Fits(NamedTuple):
 class Stretch(NamedTuple):
     """Neighbouring values of λ, which share warm starts."""
 
-    penalty: str
-    gamma: float
     values: list[float]
-    units_from: Problem | None = None  # whose response gives γ and ε their unit, if it does
-
-    def stated(self, problem: Problem) -> Problem:
-        return problem.replace(penalty=self.penalty, gamma=self.gamma)
+    settings: dict[str, Any]  # those of the penalty, where they differ from the problem's
+    gamma: float | None = None  # as the user gave it, before any change of unit
 
     def solutions(self, fitter: Fitter, problem: Problem, work: float) -> list[Solution]:
-        return fitter.path(self.stated(problem), self.values, work)
+        return fitter.path(problem, self.values, work)
 
 
 class Sizes(NamedTuple):
     """The best subsets under one ridge. One search serves them all."""
 
-    ridge: float
     values: list[int]
+    settings: dict[str, Any]
+    gamma: None = None
 
     def solutions(self, fitter: Fitter, problem: Problem, work: float) -> list[Solution]:
-        return fitter.subsets(problem.replace(ridge=self.ridge), self.values, work)
+        return fitter.subsets(problem, self.values, work)
 
 
 class Steps(NamedTuple):
     """Forward selection, as a stand-in for the best subsets."""
 
     values: list[tuple[float, int]]  # (ridge, size), in order
+    settings: dict[str, Any]
+    gamma: None = None
 
     def fits(self, problem: Problem) -> Fits:
         stepwise, ridges = Stepwise(problem), dict.fromkeys(ridge for ridge, _ in self.values)
@@ -83,6 +81,7 @@ class Steps(NamedTuple):
         return solutions
 
 
+# The problem that a part is given has its `settings` already.
 Part = Stretch | Sizes | Steps
 
 

@@ -34,12 +34,17 @@ def usable(solution: Solution) -> Solution:
 
 @dataclass(frozen=True)
 class Fitter:
-    """Fits under a limit on work and none on time, so that no answer depends on the machine's load."""
+    """Fits under a limit on work, so that no answer depends on the machine's load unless `seconds` binds."""
 
     solver: str = "auto"
     method: str = "exact"
     model: Models = None
     template: FilePath | None = None
+    seconds: float | None = None  # for each fit
+
+    @property
+    def route(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "seconds"}
 
     @property
     def custom(self) -> bool:
@@ -49,7 +54,7 @@ class Fitter:
         work = max(work, _LEAST_WORK, _WORK_PER_CELL * problem.X.size * problem.scores)
         if self.custom:
             work = max(work, _LEAST_SECONDS)
-        return {**vars(self), "time_limit": None, "work_limit": work * fits}
+        return {**self.route, "time_limit": self.seconds and self.seconds * fits, "work_limit": work * fits}
 
     def solve(self, problem: Problem, work: float, threads: int = 1) -> Solution:
         return usable(api.solve(problem, threads=threads, **self._options(problem, work)))

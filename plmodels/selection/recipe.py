@@ -12,6 +12,7 @@ from plmodels.selection.candidates import Part, Sizes, Steps, Stretch
 from plmodels.selection.fitting import Fitter
 from plmodels.selection.grid import lambda_grid
 
+FOLD_WORK = 0.0  # each search gets only the least that reaches a good solution
 _OF_THE_PENALTY = ("penalty", "gamma", "epsilon", "ridge", "adaptive")
 _RIDGES = (0.001, 0.01, 0.03, 0.1, 0.3, 1.0, 3.0)  # as shares of the loss's own curvature
 _SIZES, _LARGEST = 22, 200
@@ -35,7 +36,9 @@ def _curvature(problem: Problem) -> float:
         return _KINKED_CURVATURE / problem.response_scale
     if problem.multiclass:
         return 0.5 / problem.scores
-    return 0.5 * float(problem.sample.share @ loss.terms(problem.sample.y, problem.constant_score - problem.targets)[2])
+    return 0.5 * float(
+        problem.sample.share @ loss.terms(problem.sample.y, problem.constant_score - problem.targets)[2]
+    )
 
 
 def ridges(problem: Problem) -> list[float]:
@@ -52,12 +55,15 @@ def sizes(problem: Problem, count: int = _SIZES) -> list[int]:
 def lasso(problem: Problem, fitter: Fitter) -> Stretch:
     n, p = problem.sample.X.shape
     grid = lambda_grid(problem.replace(penalty="l1"), _LAMBDAS, 1e-3 if n > p else 1e-2, **fitter.route)
-    return Stretch("l1", problem.gamma, grid.tolist())
+    return Stretch(grid.tolist(), {"penalty": "l1"})
 
 
 def parts(problem: Problem, fitter: Fitter) -> list[Part]:
     if stepwise.takes(problem):
-        return [Steps([(ridge, size) for ridge in ridges(problem) for size in sizes(problem)]), lasso(problem, fitter)]
+        return [
+            Steps([(ridge, size) for ridge in ridges(problem) for size in sizes(problem)], {}),
+            lasso(problem, fitter),
+        ]
     possible = fitter.possible_sizes(problem, sizes(problem, _SIZES // _SLOWER))
-    subsets = [Sizes(ridge, possible) for ridge in ridges(problem)[1::_SLOWER] if possible]
+    subsets = [Sizes(possible, {"ridge": ridge}) for ridge in ridges(problem)[1::_SLOWER] if possible]
     return [*subsets, lasso(problem, fitter)]

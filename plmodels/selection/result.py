@@ -10,15 +10,16 @@ from numpy.typing import NDArray
 from plmodels import matching
 from plmodels.aliases import Floats, Mask
 from plmodels.problem import Problem
-from plmodels.selection.scoring import Errors, HeldOut, errors_on
+from plmodels.selection.scoring import Errors, HeldOut, Score, errors_on, natural
 from plmodels.solution import Solution
 
-RULES = ("min", "1se")
+RULES = ("auto", "min", "1se", "close")
 _TIE = 1e-9
+_CLOSE = 0.01  # of the best score: a model that is no further behind is practically as good
 
 
 class Trial(NamedTuple):
-    """One (λ, γ) or one size, over all folds."""
+    """One candidate, over all folds."""
 
     lam: float  # 0 for a size
     gamma: float | None  # None for a size, and unless the penalty is l0l1
@@ -26,20 +27,23 @@ class Trial(NamedTuple):
     standard_error: float
     mean_size: float
     proved: int  # how many of its fold fits were proved optimal
+    max_features: int | None = None  # where it takes the place of λ
+    ridge: float = 0.0
 
 
 def pick(trials: Sequence[Trial], rule: str) -> int:
-    """The position of the sparsest trial that ties with the best or, under 1se, is within a standard error.
+    """The position of the sparsest trial that ties with the best, or is as near to it as the rule asks.
 
-    Of equally sparse ones, the largest λ wins, and then the first: the smallest size.
+    Of equally sparse ones, the largest λ wins, and then the best score.
     """
 
     def sparsest(limit: float) -> int:
-        close = [k for k, trial in enumerate(trials) if trial.score <= limit * (1 + _TIE)]
-        return min(close, key=lambda k: (trials[k].mean_size, -trials[k].lam))
+        close = [k for k, trial in enumerate(trials) if trial.score <= limit + _TIE * abs(limit)]
+        return min(close, key=lambda k: (trials[k].mean_size, -trials[k].lam, trials[k].score))
 
     best = sparsest(min(trial.score for trial in trials))
-    return best if rule == "min" else sparsest(trials[best].score + trials[best].standard_error)
+    margins = {"min": 0.0, "close": _CLOSE * abs(trials[best].score), "1se": trials[best].standard_error}
+    return sparsest(trials[best].score + margins[rule])
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,7 +61,8 @@ class Tuning:
     measure: str
     rule: str
     seconds: float
-    sizes: list[int] | None = field(default=None, repr=False)  # one a trial, if they took the place of λ
+    score: Score = field(repr=False)
+    recipe: bool  # it supplied the candidates
 
     @property
     def chosen(self) -> Trial:
@@ -65,8 +70,14 @@ class Tuning:
 
     @property
     def size(self) -> int | None:
-        """The chosen size, as `max_features` counts it; None if λ was tuned."""
-        return None if self.sizes is None else self.sizes[self.best]
+        """The chosen size, as `max_features` counts it; None if a λ was chosen."""
+        return self.chosen.max_features
+
+    @property
+    def sizes(self) -> list[int] | None:
+        """One a trial, if every trial is a size."""
+        sizes = [trial.max_features for trial in self.trials if trial.max_features is not None]
+        return sizes if len(sizes) == len(self.trials) else None
 
     @property
     def coef(self) -> Floats:
@@ -114,7 +125,9 @@ class Tuning:
             {
                 "lambda": trial.lam,
                 "gamma": trial.gamma,
-                "tuning_score": trial.score,
+                "max_features": trial.max_features,
+                "ridge": trial.ridge,
+                "tuning_score": natural(self.score, trial.score),
                 "standard_error": trial.standard_error,
                 "mean_size": trial.mean_size,
                 "proved_folds": trial.proved,
@@ -123,12 +136,10 @@ class Tuning:
             }
             for trial, solution in zip(self.trials, self.path, strict=True)
         ]
-        if self.sizes is not None:
-            trials = [trial | {"max_features": size} for trial, size in zip(trials, self.sizes, strict=True)]
-        choice = ("lambda", "gamma", "max_features", "tuning_score")
+        choice = ("lambda", "gamma", "max_features", "ridge", "tuning_score")
         return {
             **self.solution.to_dict(),
-            **{name: trials[self.best][name] for name in choice if name in trials[self.best]},
+            **{name: trials[self.best][name] for name in choice},
             "measure": self.measure,
             "rule": self.rule,
             "folds": self.folds,

@@ -83,7 +83,10 @@ class Stepwise:
         selection = _Selection(self._columns, share, self._ridges(ridge), moment[:, None], max(sizes))
         selection.grow(max(sizes), self._gram)
         chosen = selection.chosen
-        steps = np.linalg.inv(np.triu(selection.factor[: len(chosen), chosen])) * selection.explained[: len(chosen), 0]
+        steps = (
+            np.linalg.inv(np.triu(selection.factor[: len(chosen), chosen]))
+            * selection.explained[: len(chosen), 0]
+        )
         fits = np.zeros((len(sizes), 1, len(self._columns)))
         fits[:, 0, chosen] = (np.arange(len(chosen)) < np.array(sizes)[:, None]) @ steps.T
         fits[:, 0, -1] = offset
@@ -98,18 +101,29 @@ class Stepwise:
             curvature = chance[:, :, None] * (np.eye(problem.scores) - chance[:, None, :])
             # Curvature along the sum of the scores, in which the loss is flat, keeps that sum at zero.
             curvature += _FLATTEST**0.5
-            return -share @ (logs * own).sum(axis=1), (chance - own) * share[:, None], curvature * share[:, None, None]
+            return (
+                -share @ (logs * own).sum(axis=1),
+                (chance - own) * share[:, None],
+                curvature * share[:, None, None],
+            )
         smooth: Any = problem.loss_function
         with np.errstate(over="ignore", invalid="ignore"):
             value, slope, curvature = smooth.terms(y, scores[:, 0] - problem.targets)
-            return share @ value, (share * slope)[:, None], (share * np.maximum(curvature, _FLATTEST))[:, None, None]
+            return (
+                share @ value,
+                (share * slope)[:, None],
+                (share * np.maximum(curvature, _FLATTEST))[:, None, None],
+            )
 
     def _refit(self, chosen: list[int], w: Floats, ridge: Floats) -> tuple[Floats, Floats, Floats]:
         """(coefficients by feature and score, the slopes and the curvatures there)"""
         design, scores = self._columns[chosen], w.shape[1]
         loss, slope, curvature = self._terms(design.T @ w)
         for _ in range(_MOST_STEPS if chosen else 0):
-            objective, gradient = loss + ridge @ np.square(w).sum(axis=1), design @ slope + 2 * ridge[:, None] * w
+            objective, gradient = (
+                loss + ridge @ np.square(w).sum(axis=1),
+                design @ slope + 2 * ridge[:, None] * w,
+            )
             hessian = ((design * curvature.transpose(1, 2, 0)[:, :, None]) @ design.T).transpose(2, 0, 3, 1)
             hessian = hessian.reshape(w.size, -1) + np.diag(np.repeat(2 * ridge + _FLATTEST**2, scores))
             step = np.linalg.solve(hessian, gradient.ravel()).reshape(w.shape)
@@ -137,7 +151,9 @@ class Stepwise:
             selection.start_with(chosen)
             selection.grow(size + len(self._first))
             chosen = selection.chosen
-            w, slope, curvature = self._refit(chosen, np.pad(w, ((0, len(chosen) - len(w)), (0, 0))), ridges[chosen])
+            w, slope, curvature = self._refit(
+                chosen, np.pad(w, ((0, len(chosen) - len(w)), (0, 0))), ridges[chosen]
+            )
             fit[:, chosen] = w.T
         return fits
 
@@ -145,5 +161,7 @@ class Stepwise:
         """(coefficients by size, score and feature; intercepts by size and score), in the user's units."""
         sample, squared = self._problem.sample, self._problem.loss_function.kind is Kind.SQUARED
         fits = (self._least_squares if squared else self._smooth)(sizes, ridge)
+        if self._problem.multiclass:
+            fits -= fits.mean(axis=1, keepdims=True)
         coef = fits[..., :-1] / sample.scale
         return coef, fits[..., -1] - coef @ sample.center

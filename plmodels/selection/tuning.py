@@ -1,5 +1,7 @@
-"""Choose λ, and optionally γ, or else the size, by the error on held-out rows."""
+"""Choose a model by the error on held-out rows: over the recipe's candidates, over λ and γ, or over sizes."""
 
+import dataclasses
+import math
 import time
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
@@ -14,41 +16,26 @@ from plmodels.control import DEFAULT_GAP
 from plmodels.errors import InputError, choose
 from plmodels.mip import Models
 from plmodels.problem import Problem
-from plmodels.selection import fitting, workers
+from plmodels.selection import fitting, recipe, workers
+from plmodels.selection.candidates import Fits, Part, Sizes, Stretch, fits_of
 from plmodels.selection.fitting import Fitter
 from plmodels.selection.grid import DEFAULT_COUNT, lambda_grid
 from plmodels.selection.ranking import screened
 from plmodels.selection.result import RULES, Trial, Tuning, pick
-from plmodels.selection.scoring import SCORES, Errors, HeldOut, errors_on, measure_name, pooled
+from plmodels.selection.scoring import Errors, HeldOut, Score, chosen_score, errors_of, measure_name, pooled
 from plmodels.selection.splits import Folds, Rows, Split, make_splits
+from plmodels.selection.units import restated, unit_free
 from plmodels.solution import Solution, relative_gap
 
 DEFAULT_FOLDS = 5
 DEFAULT_EFFORT = 80.0
+PROOFS = ("chosen", "all")
+# By default the recipe's final proof gets this work, and these seconds unless all the rest took longer.
+_PROOF_WORK, _PROOF_SECONDS = 1.5, 5.0
+_FOLDS_SHARE = 0.7  # of a time limit: no more folds are begun after this
+_LEAST_SECONDS = 0.05
 # A grid is cut into stretches until there are this many tasks, whatever the number of workers.
 _FEWEST_TASKS = 4
-
-
-class _Stretch(NamedTuple):
-    """Neighbouring values of λ at one γ: the unit of work that shares warm starts."""
-
-    gamma: float
-    values: list[float]
-
-    def fit(self, fitter: Fitter, problem: Problem, work: float) -> list[Solution]:
-        return fitter.path(problem.replace(gamma=self.gamma), self.values, work)
-
-
-class _Sizes(NamedTuple):
-    """Every size to try. One search serves them all, so they are never cut into stretches."""
-
-    values: list[int]
-
-    def fit(self, fitter: Fitter, problem: Problem, work: float) -> list[Solution]:
-        return fitter.subsets(problem, self.values, work)
-
-
-_Candidates = _Stretch | _Sizes
 
 
 class _Scored(NamedTuple):
@@ -65,7 +52,7 @@ class _Learner:
     screen: int | None
     criterion: str
     merge_rows: bool
-    score: str
+    score: Score
 
     def prepared(self, problem: Problem) -> tuple[Problem, Rows]:
         """The problem to fit, and where its columns stand in the one given."""
@@ -76,17 +63,23 @@ class _Learner:
         columns = screened(problem, self.screen, self.criterion)
         return problem.subset(columns=columns), columns
 
-    def scored(self, solutions: Iterable[Solution], columns: Rows, held_out: HeldOut) -> list[_Scored]:
-        held_out = held_out._replace(X=held_out.X[:, columns])
-        return [
-            _Scored(errors_on(fit, held_out, self.score), columns[fit.support], fit.proved)
-            for fit in solutions
-        ]
+    def whole(self, problem: Problem, part: Part, work: float) -> list[Solution]:
+        return part.solutions(self.fitter, self.prepared(problem.replace(**part.settings))[0], work)
 
-    def fold(self, problem: Problem, split: Split, part: _Candidates, work: float) -> list[_Scored]:
-        training, columns = self.prepared(problem.subset(split.train))
-        solutions = part.fit(self.fitter, training, work)
-        return self.scored(solutions, columns, HeldOut.rows_of(problem, split.test))
+    def scored(self, training: Problem, fits: Fits, columns: Rows, held_out: HeldOut) -> list[_Scored]:
+        held_out = held_out._replace(X=held_out.X[:, columns])
+        errors = errors_of(training, fits.scores(held_out.X), held_out, self.score)
+        return list(map(_Scored, errors, (columns[support] for support in fits.support), fits.proved))
+
+    def fold(self, problem: Problem, split: Split, part: Part, work: float) -> list[_Scored]:
+        rows = problem.subset(split.train)
+        training, columns = self.prepared(rows.replace(**part.settings))
+        return self.scored(
+            training,
+            fits_of(part, self.fitter, training, work),
+            columns,
+            HeldOut.rows_of(problem, split.test),
+        )
 
 
 def _values(setting: str, given: Iterable[float], **limits: float) -> list[float]:
@@ -98,86 +91,104 @@ def _values(setting: str, given: Iterable[float], **limits: float) -> list[float
 
 def _stretches(
     problem: Problem,
+    learner: _Learner,
     lambdas: int | Sequence[float],
     gammas: Sequence[float] | None,
-    fitter: Fitter,
     paths: int,
-) -> list[_Stretch]:
-    if gammas is not None and not hasattr(problem.penalty_function, "gamma"):
+) -> list[Part]:
+    tunable = hasattr(problem.penalty_function, "gamma")
+    if gammas is not None and not tunable:
         raise InputError(f"Only the l0l1 penalty has a gamma to tune; this problem has {problem.penalty}.")
     shares = [problem.gamma] if gammas is None else _values("gamma", gammas, least=0, most=1)
     pieces = -(-_FEWEST_TASKS // (paths * len(shares)))
-    stretches = []
+    stretches: list[Part] = []
     for gamma in shares:
+        given, settings = problem.replace(gamma=gamma), {"gamma": gamma}
         if isinstance(lambdas, int | np.integer):
-            grid = lambda_grid(problem.replace(gamma=gamma), lambdas, None, **vars(fitter))
+            settings |= restated(given, unit_free(given))
+            whole = learner.prepared(problem.replace(**settings))[0]
+            grid = lambda_grid(whole, lambdas, None, **learner.fitter.route)
         else:
             grid = np.array(_values("lambda", lambdas, least=0)[::-1])
-        stretches += [_Stretch(gamma, part.tolist()) for part in np.array_split(grid, pieces) if len(part)]
+        parts = (part.tolist() for part in np.array_split(grid, pieces) if len(part))
+        stretches += [Stretch(part, settings, gamma if tunable else None) for part in parts]
     return stretches
 
 
-def _sizes(problem: Problem, sizes: Sequence[int], fitter: Fitter) -> _Sizes:
+def _sizes(problem: Problem, sizes: Sequence[int], fitter: Fitter) -> Sizes:
     if not (possible := fitter.possible_sizes(problem, sizes)):
         raise InputError("The data and the rules admit no model of any of these sizes.", "sizes")
-    return _Sizes(possible)
+    return Sizes(possible, {})
+
+
+def _report(progress: workers.Reporter | None, total: int, done: int) -> None:
+    if progress is not None:
+        progress(done, total)
 
 
 def _run(
-    tasks: list[list[Callable[[], list[Any]]]],
-    fits: int,
+    groups: list[list[Callable[[], list[Any]]]],
+    report: Callable[[int], None],
+    deadline: float,
     jobs: int | None,
     scheduler: str | None,
-    progress: workers.Reporter | None,
 ) -> list[list[Any]]:
-    """Run groups of tasks all together, and return each group's results joined in order."""
-    flat = [(group, task) for group, members in enumerate(tasks) for task in members]
-    results, done = {}, 0
-    for number, result in workers.run([task for _, task in flat], jobs, scheduler):
+    """Each group's results, joined in order. Past the deadline, only the first groups that are complete."""
+    width, results, done = len(groups[0]), {}, 0
+    complete, tasks = 0, [task for group in groups for task in group]
+    for number, result in workers.run(tasks, jobs, scheduler):
         results[number] = result
-        done += len(result)
-        if progress is not None:
-            progress(done, fits)
-    joined: list[list[Any]] = [[] for _ in tasks]
-    for number, (group, _) in enumerate(flat):
-        joined[group] += results[number]
-    return joined
+        report(done := done + len(result))
+        while all(complete * width + place in results for place in range(width)):
+            complete += 1
+        if complete > 1 and time.monotonic() > deadline:
+            break
+    return [[each for k in range(width) for each in results[group * width + k]] for group in range(complete)]
 
 
-def _trial(fit: Solution, folds: Sequence[_Scored], penalised: bool) -> Trial:
+def _trial(fit: Solution, part: Part, folds: Sequence[_Scored]) -> Trial:
     problem, errors = fit.problem, pooled([fold.errors for fold in folds])
     return Trial(
         lam=problem.lam or 0.0,
-        gamma=getattr(problem.penalty_function, "gamma", None) if penalised else None,
+        gamma=part.gamma,
         score=errors.mean,
         standard_error=errors.standard_error,
         mean_size=sum(len(fold.selected) for fold in folds) / len(folds),
         proved=sum(fold.proved for fold in folds),
+        max_features=None if isinstance(part, Stretch) else problem.max_features,
+        ridge=problem.ridge,
     )
 
 
 def _final_fit(on_path: Solution, fitter: Fitter, work: float, threads: int) -> Solution:
     """Solve the chosen problem as `solve` would, unless the path knew a better solution."""
     alone = fitter.solve(on_path.problem, work, threads)
-    path_is_better = relative_gap(alone.objective, on_path.objective) > DEFAULT_GAP
-    return on_path if not alone.proved and (path_is_better or on_path.proved) else alone
+    if alone.proved or not (on_path.proved or relative_gap(alone.objective, on_path.objective) > DEFAULT_GAP):
+        return alone
+    if on_path.proved or on_path.bound > alone.bound:
+        return on_path
+    bound = min(alone.bound, on_path.objective)
+    figures = {"bound": bound, "gap": relative_gap(on_path.objective, bound), "seconds": alone.seconds}
+    return dataclasses.replace(on_path, status=alone.status, **figures)
 
 
 def tune(
     problem: Problem,
-    lambdas: int | Sequence[float] = DEFAULT_COUNT,
+    lambdas: int | Sequence[float] | None = None,
     gammas: Sequence[float] | None = None,
     *,
     sizes: Sequence[int] | None = None,
     folds: Folds = DEFAULT_FOLDS,
     tuning_set: tuple[Any, ...] | None = None,
-    rule: str = "min",
-    score: str = "error",
+    rule: str = "auto",
+    score: Score = "auto",
     standardize: bool = True,
     screen: int | None = None,
     criterion: str = "auto",
     merge_rows: bool = False,
-    effort: float = DEFAULT_EFFORT,
+    prove: str = "chosen",
+    effort: float | None = None,
+    time_limit: float | None = None,
     solver: str = "auto",
     method: str = "exact",
     model: Models = None,
@@ -188,20 +199,23 @@ def tune(
     threads: int = 1,
     progress: workers.Reporter | None = None,
 ) -> Tuning:
-    """Score a grid by cross-validation, or on `tuning_set` = (X, y), and fit the best choice on all rows.
+    """Score candidates by cross-validation, or on `tuning_set` = (X, y), and fit the best choice on all rows.
 
-    `lambdas` is the size of a grid to derive, or the values. With `sizes` the grid is instead the best subset
-    of each size. `effort` is the work allowed, in about seconds of one core: half is spread over the grid,
-    and half goes to proving the chosen model. `progress` hears of (fits done, fits in all). docs/tuning.md
-    describes the rest.
+    If nothing is said of the penalty, they are the recipe's. Otherwise `lambdas` is the size of a grid to
+    derive, or the values; or with `sizes` they are the best subsets. `effort` is the work that searches may
+    spend, in about seconds of one core: half over the folds, and half on proving the chosen model. `progress`
+    hears of (fits done, fits in all). docs/tuning.md describes the rest.
     """
-    started = time.monotonic()
-    rule, score = choose("rule", rule, RULES), choose("score", score, SCORES)
-    effort = checks.number("effort", effort, above=0)
+    started, limit = time.monotonic(), math.inf
+    problem, rule = problem.preferring_logistic(), choose("rule", rule, RULES)
+    score = chosen_score(problem, score)
+    work = DEFAULT_EFFORT if effort is None else checks.number("effort", effort, above=0)
+    if time_limit is not None:
+        limit = checks.number("time_limit", time_limit, "The time limit", above=0)
     if problem.budget is not None:
         chosen = "lambda" if sizes is None else "the size"
         raise InputError(f"Tuning chooses {chosen}, and a budget takes its place. Leave the budget out.")
-    if sizes is not None and (gammas is not None or not np.array_equal(lambdas, DEFAULT_COUNT)):
+    if sizes is not None and (gammas is not None or lambdas is not None):
         raise InputError("Sizes take the place of the penalty, so they go with neither lambdas nor gammas.")
     if problem.standardize != standardize:
         problem = problem.replace(standardize=standardize)
@@ -213,28 +227,51 @@ def tune(
         raise InputError(
             "A model may name any feature or row, so it goes with neither screen nor merge_rows."
         )
-    whole, columns = learner.prepared(problem)
-
-    by_size = None if sizes is None else _sizes(whole, sizes, fitter)
-    parts: Sequence[_Candidates] = (
-        [by_size] if by_size else _stretches(whole, lambdas, gammas, fitter, len(splits) + 1)
-    )
-    fits = (len(splits) + 1) * sum(len(part.values) for part in parts)
-    work = effort / 2 / fits
-    if not workers.is_serial(jobs, scheduler):  # compile here once, not in every worker
-        first: Any = parts[0]
-        first._replace(values=first.values[:1]).fit(fitter, whole, work)
-    tasks: list[list[Any]] = [[partial(part.fit, fitter, whole, work) for part in parts]]
-    tasks += [[partial(learner.fold, problem, split, part, work) for part in parts] for split in splits]
-    path, *by_fold = _run(tasks, fits + 1, jobs, scheduler, progress)
-    if held_out is not None:
-        by_fold = [learner.scored(path, columns, held_out)]
-
-    trials = [_trial(fit, scores, sizes is None) for fit, *scores in zip(path, *by_fold, strict=True)]
-    best = pick(trials, rule)
-    path[best] = _final_fit(path[best], fitter, effort / 2, threads)
     if progress is not None:
-        progress(fits + 1, fits + 1)
+        progress(0, 1)
+
+    whole, columns = learner.prepared(problem)
+    unsaid = (
+        choose("prove", prove, PROOFS) == "chosen" and lambdas is None and gammas is None and sizes is None
+    )
+    if by_recipe := unsaid and recipe.applies(problem, fitter):
+        parts = recipe.parts(whole, fitter)
+    elif sizes is None:
+        parts = _stretches(
+            problem, learner, DEFAULT_COUNT if lambdas is None else lambdas, gammas, len(splits) + 1
+        )
+    else:
+        parts = [_sizes(whole, sizes, fitter)]
+    owners = [part for part in parts for _ in part.values]
+    fits = (len(splits) + 1) * len(owners)
+    each = recipe.FOLD_WORK if by_recipe and effort is None else min(work, limit) / 2 / fits
+    if (
+        time_limit is not None
+    ):  # all rows and the first fold, which no answer can do without, take half at most
+        learner = dataclasses.replace(
+            learner, fitter=dataclasses.replace(fitter, seconds=limit / 4 / len(owners))
+        )
+    if not workers.is_serial(jobs, scheduler):  # compile here once, not in every worker
+        last: Any = parts[-1]
+        learner.whole(problem, last._replace(values=last.values[:1]), each)
+    tasks: list[list[Any]] = [[partial(learner.whole, problem, part, each) for part in parts]]
+    tasks += [[partial(learner.fold, problem, split, part, each) for part in parts] for split in splits]
+    report = partial(_report, progress, fits + 1)
+    path, *by_fold = _run(tasks, report, started + _FOLDS_SHARE * limit, jobs, scheduler)
+    if held_out is not None:
+        by_fold = [learner.scored(whole, Fits.of(path), columns, held_out)]
+
+    trials = [_trial(fit, part, scores) for fit, part, *scores in zip(path, owners, *by_fold, strict=True)]
+    rule = ("close" if by_recipe else "min") if rule == "auto" else rule
+    best, spent = pick(trials, rule), time.monotonic() - started
+    seconds, work = max(limit - spent, _LEAST_SECONDS), work / 2
+    if by_recipe and effort is None:
+        seconds, work = min(seconds, max(spent, _PROOF_SECONDS)), _PROOF_WORK
+    path[best] = _final_fit(path[best], dataclasses.replace(fitter, seconds=seconds), work, threads)
+    if len(by_fold) < len(splits):
+        note = f"The time limit left room for only {len(by_fold)} of the {len(splits)} folds."
+        path[best] = dataclasses.replace(path[best], notes=(*path[best].notes, note))
+    report(fits + 1)
     chosen_by_folds = np.concatenate([fold[best].selected for fold in by_fold])
     return Tuning(
         problem=problem,
@@ -248,5 +285,6 @@ def tune(
         measure=measure_name(problem, score),
         rule=rule,
         seconds=time.monotonic() - started,
-        sizes=by_size.values if by_size else None,
+        score=score,
+        recipe=by_recipe,
     )
