@@ -70,14 +70,14 @@ class Steps(NamedTuple):
         stepwise, ridges = Stepwise(problem), dict.fromkeys(ridge for ridge, _ in self.values)
         parts = [stepwise.fits([k for own, k in self.values if own == ridge], ridge) for ridge in ridges]
         coef, intercept = map(np.concatenate, zip(*parts, strict=True))
-        return Fits(coef, intercept, coef.any(axis=1), [False] * len(coef))
+        return Fits(coef, intercept, np.count_nonzero(coef, axis=1) > 0, [False] * len(coef))
 
     def solutions(self, fitter: Fitter, problem: Problem, work: float) -> list[Solution]:
         fits, control, solutions = self.fits(problem), Control(), []
         for (ridge, size), coef, intercept in zip(self.values, fits.coef, fits.intercept, strict=True):
-            fit = (coef, intercept) if problem.multiclass else (coef[0], float(intercept[0]))
+            w, b = (coef, intercept) if problem.multiclass else (coef[0], float(intercept[0]))
             stated = problem.replace(lam=0.0, ridge=ridge, max_features=size)
-            solutions.append(verify(stated, Candidate(*fit, 0.0, "local", "native"), control))
+            solutions.append(verify(stated, Candidate(w, b, 0.0, "local", "native"), control))
         return solutions
 
 

@@ -1,6 +1,6 @@
 """Quick fits of every size, for the folds: forward selection under a ridge.
 
-For a smooth loss, features are added on its quadratic model at the latest fit, and Newton's method then refits.
+For a smooth loss, features are added on its quadratic model at the latest fit, and Newton's method refits.
 """
 
 from collections.abc import Sequence

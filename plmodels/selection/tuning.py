@@ -18,7 +18,7 @@ from plmodels.mip import Models
 from plmodels.problem import Problem
 from plmodels.selection import fitting, recipe, workers
 from plmodels.selection.candidates import Fits, Part, Sizes, Stretch, fits_of
-from plmodels.selection.fitting import Fitter
+from plmodels.selection.fitting import Fitter, TimedFitter
 from plmodels.selection.grid import DEFAULT_COUNT, lambda_grid
 from plmodels.selection.ranking import screened
 from plmodels.selection.result import RULES, Trial, Tuning, pick
@@ -107,7 +107,7 @@ def _stretches(
         if isinstance(lambdas, int | np.integer):
             settings |= restated(given, unit_free(given))
             whole = learner.prepared(problem.replace(**settings))[0]
-            grid = lambda_grid(whole, lambdas, None, **learner.fitter.route)
+            grid = lambda_grid(whole, lambdas, None, **vars(learner.fitter))
         else:
             grid = np.array(_values("lambda", lambdas, least=0)[::-1])
         parts = (part.tolist() for part in np.array_split(grid, pieces) if len(part))
@@ -168,7 +168,11 @@ def _final_fit(on_path: Solution, fitter: Fitter, work: float, threads: int) -> 
     if on_path.proved or on_path.bound > alone.bound:
         return on_path
     bound = min(alone.bound, on_path.objective)
-    figures = {"bound": bound, "gap": relative_gap(on_path.objective, bound), "seconds": alone.seconds}
+    figures: dict[str, Any] = {
+        "bound": bound,
+        "gap": relative_gap(on_path.objective, bound),
+        "seconds": alone.seconds,
+    }
     return dataclasses.replace(on_path, status=alone.status, **figures)
 
 
@@ -249,7 +253,7 @@ def tune(
         time_limit is not None
     ):  # all rows and the first fold, which no answer can do without, take half at most
         learner = dataclasses.replace(
-            learner, fitter=dataclasses.replace(fitter, seconds=limit / 4 / len(owners))
+            learner, fitter=TimedFitter(**vars(fitter), seconds=limit / 4 / len(owners))
         )
     if not workers.is_serial(jobs, scheduler):  # compile here once, not in every worker
         last: Any = parts[-1]
@@ -267,7 +271,7 @@ def tune(
     seconds, work = max(limit - spent, _LEAST_SECONDS), work / 2
     if by_recipe and effort is None:
         seconds, work = min(seconds, max(spent, _PROOF_SECONDS)), _PROOF_WORK
-    path[best] = _final_fit(path[best], dataclasses.replace(fitter, seconds=seconds), work, threads)
+    path[best] = _final_fit(path[best], TimedFitter(**vars(fitter), seconds=seconds), work, threads)
     if len(by_fold) < len(splits):
         note = f"The time limit left room for only {len(by_fold)} of the {len(splits)} folds."
         path[best] = dataclasses.replace(path[best], notes=(*path[best].notes, note))
