@@ -1,5 +1,6 @@
 """What `tune` tries when the user has said nothing of the penalty. docs/tuning.md gives the reasons."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -11,13 +12,16 @@ from plmodels.selection import stepwise
 from plmodels.selection.candidates import Part, Sizes, Steps, Stretch
 from plmodels.selection.fitting import Fitter
 from plmodels.selection.grid import lambda_grid
+from plmodels.selection.scoring import Errors, means_of
+from plmodels.selection.units import rounded
 
 FOLD_WORK = 0.0  # each search gets only the least that reaches a good solution
 _OF_THE_PENALTY = ("penalty", "gamma", "epsilon", "ridge", "adaptive")
-_RIDGES = (0.001, 0.01, 0.03, 0.1, 0.3, 1.0, 3.0)  # as shares of the loss's own curvature
+# As shares of the loss's own curvature. A quantity may have very little noise, so it also gets no ridge.
+_RIDGES = (0.01, 0.1, 0.3)
 _SIZES, _LARGEST = 22, 200
 _LAMBDAS = 30
-_SLOWER = 2  # only every other size and ridge is tried where the engine must make the fits
+_SIZES_BY_SEARCH = 10  # where the engine must make the fits
 _KINKED_CURVATURE = 0.25  # about that of a mean of kinks, over errors of size one
 
 
@@ -42,8 +46,9 @@ def _curvature(problem: Problem) -> float:
 
 
 def ridges(problem: Problem) -> list[float]:
-    digits = 12 if problem.in_response_units else 2
-    return [float(f"{share * _curvature(problem):.{digits}g}") for share in _RIDGES]
+    if problem.in_response_units:
+        return [0.0, *(rounded(share * _curvature(problem)) for share in _RIDGES)]
+    return [rounded(share * _curvature(problem), 2) for share in _RIDGES]
 
 
 def sizes(problem: Problem, count: int = _SIZES) -> list[int]:
@@ -64,6 +69,18 @@ def parts(problem: Problem, fitter: Fitter) -> list[Part]:
             Steps([(ridge, size) for ridge in ridges(problem) for size in sizes(problem)], {}),
             lasso(problem, fitter),
         ]
-    possible = fitter.possible_sizes(problem, sizes(problem, _SIZES // _SLOWER))
-    subsets = [Sizes(possible, {"ridge": ridge}) for ridge in ridges(problem)[1::_SLOWER] if possible]
+    possible = fitter.possible_sizes(problem, sizes(problem, _SIZES_BY_SEARCH))
+    subsets = [Sizes(possible, {"ridge": ridge}) for ridge in ridges(problem)[:-1] if possible]
     return [*subsets, lasso(problem, fitter)]
+
+
+def handicaps(errors: Sequence[Sequence[Errors]]) -> list[float]:
+    """For each trial's errors by fold: what to add to its score before choosing.
+
+    Many subsets are tried, and their scores are noisy, so the best of them is flattered. Each is set back by
+    the standard error of its difference from the lasso's best. The lasso's trials come last.
+    """
+    means, _, weights = np.array(errors).transpose(2, 0, 1)
+    best = min(means[-_LAMBDAS:], key=lambda scores: np.average(scores, weights=weights[0]))
+    differences = means_of(means[:-_LAMBDAS] - best, weights[0])
+    return [each.standard_error for each in differences] + [0.0] * _LAMBDAS

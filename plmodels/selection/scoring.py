@@ -175,7 +175,7 @@ def _auc_errors(problem: Problem, scores: Floats, held_out: HeldOut) -> Errors:
     return Errors(max(1 - sum(areas) / len(areas), 0.0), spread, float(weight.sum()))
 
 
-def _means(values: Floats, weight: Floats) -> list[Errors]:
+def means_of(values: Floats, weight: Floats) -> list[Errors]:
     """The mean of each row of `values`, with its standard error."""
     total = float(weight.sum())
     means = (values * weight).sum(axis=1) / total  # unlike BLAS, the same on any number of threads
@@ -195,12 +195,12 @@ def errors_of(problem: Problem, scores: Floats, held_out: HeldOut, score: Score 
     if score == "auc":
         return [_auc_errors(problem, each, held_out) for each in scores]
     if score == "balanced-error":
-        return _means(_mistakes(problem, scores, held_out.y), _equal_class_weights(problem, held_out))
+        return means_of(_mistakes(problem, scores, held_out.y), _equal_class_weights(problem, held_out))
     weight = balanced(held_out.y, held_out.weight) if problem.class_weight else held_out.weight
     if score == "loss":
-        return _means(_row_losses(problem, scores, held_out), weight)
+        return means_of(_row_losses(problem, scores, held_out), weight)
     if score == "error":
-        return _means(_mistakes(problem, scores, held_out.y), weight)
+        return means_of(_mistakes(problem, scores, held_out.y), weight)
     errors = scorers.errors(
         problem,
         score,
@@ -222,4 +222,4 @@ def pooled(parts: Sequence[Errors]) -> Errors:
     if len(parts) == 1:
         return parts[0]
     means, _, weights = np.array(parts).T
-    return _means(means[None], weights)[0]
+    return means_of(means[None], weights)[0]

@@ -267,7 +267,11 @@ def tune(
 
     trials = [_trial(fit, part, scores) for fit, part, *scores in zip(path, owners, *by_fold, strict=True)]
     rule = ("close" if by_recipe else "min") if rule == "auto" else rule
-    best, spent = pick(trials, rule), time.monotonic() - started
+    judged = trials
+    if by_recipe and rule == "close":
+        extra = recipe.handicaps([[each.errors for each in scores] for scores in zip(*by_fold, strict=True)])
+        judged = [trial._replace(score=trial.score + more) for trial, more in zip(trials, extra, strict=True)]
+    best, spent = pick(judged, rule), time.monotonic() - started
     seconds, work = max(limit - spent, _LEAST_SECONDS), work / 2
     if by_recipe and effort is None:
         seconds, work = min(seconds, max(spent, _PROOF_SECONDS)), _PROOF_WORK
