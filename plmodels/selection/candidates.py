@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from plmodels.aliases import Floats, Mask
-from plmodels.control import Control
+from plmodels.control import DEFAULT_GAP, Control
 from plmodels.problem import Problem
 from plmodels.selection.fitting import Fitter
 from plmodels.selection.stepwise import Stepwise
@@ -43,9 +43,10 @@ class Stretch(NamedTuple):
     values: list[float]
     settings: dict[str, Any]  # those of the penalty, where they differ from the problem's
     gamma: float | None = None  # as the user gave it, before any change of unit
+    gap: float = DEFAULT_GAP
 
     def solutions(self, fitter: Fitter, problem: Problem, work: float) -> list[Solution]:
-        return fitter.path(problem, self.values, work)
+        return fitter.path(problem, self.values, work, self.gap)
 
 
 class Sizes(NamedTuple):

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -55,9 +55,16 @@ class Fitter:
     def solve(self, problem: Problem, work: float, threads: int = 1) -> Solution:
         return usable(api.solve(problem, threads=threads, **self._options(problem, work)))
 
-    def path(self, problem: Problem, lambdas: Iterable[float], work: float) -> list[Solution]:
-        solutions = api.path(problem, lambdas, threads=1, **self._options(problem, work))
-        return [usable(solution) for solution in solutions]
+    def path(
+        self, problem: Problem, lambdas: Iterable[float], work: float, gap: float = DEFAULT_GAP
+    ) -> list[Solution]:
+        """A fit that reaches only a wider `gap` than usual does not count as proved."""
+        solutions = map(
+            usable, api.path(problem, lambdas, threads=1, gap=gap, **self._options(problem, work))
+        )
+        return [
+            replace(fit, status="local") if fit.proved and fit.gap > DEFAULT_GAP else fit for fit in solutions
+        ]
 
     def possible_sizes(self, problem: Problem, sizes: Iterable[int]) -> list[int]:
         """Those that a short search cannot rule out, in order."""

@@ -21,6 +21,7 @@ _OF_THE_PENALTY = ("penalty", "gamma", "epsilon", "ridge", "adaptive")
 _RIDGES = (0.01, 0.1, 0.3)
 _SIZES, _LARGEST = 22, 200
 _LAMBDAS = 30
+_LASSO_GAP = 1e-4  # no score shows more digits, and over many classes the last ones are dear
 _SIZES_BY_SEARCH = 10  # where the engine must make the fits
 _KINKED_CURVATURE = 0.25  # about that of a mean of kinks, over errors of size one
 
@@ -60,7 +61,7 @@ def sizes(problem: Problem, count: int = _SIZES) -> list[int]:
 def lasso(problem: Problem, fitter: Fitter) -> Stretch:
     n, p = problem.sample.X.shape
     grid = lambda_grid(problem.replace(penalty="l1"), _LAMBDAS, 1e-3 if n > p else 1e-2, **vars(fitter))
-    return Stretch(grid.tolist(), {"penalty": "l1"})
+    return Stretch(grid.tolist(), {"penalty": "l1"}, gap=_LASSO_GAP)
 
 
 def parts(problem: Problem, fitter: Fitter) -> list[Part]:

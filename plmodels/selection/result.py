@@ -15,7 +15,7 @@ from plmodels.solution import Solution
 
 RULES = ("auto", "min", "1se", "close")
 _TIE = 1e-9
-_CLOSE = 0.02  # of the best score: a model that is no further behind is practically as good
+_CLOSE = 0.015  # of the best score: a model that is no further behind is practically as good
 
 
 class Trial(NamedTuple):
