@@ -1,12 +1,14 @@
 """What a route claims (`Candidate`), the check that every claim passes (`verify`), and the result."""
 
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 from itertools import compress
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
 from plmodels import matching
+from plmodels.advice import CONSTANT, UNPAID, advice, constant_note
 from plmodels.aliases import Floats, Mask
 from plmodels.conditioning import fits_exactly
 from plmodels.control import Control
@@ -306,6 +308,36 @@ def verify(problem: Problem, candidate: Candidate, control: Control) -> Solution
             "The solver finished, but its bound does not prove these coefficients optimal.",
         )
         status = "local"
+    notes += advice(problem, coef, loss, own)
     figures = (objective, min(bound, objective), max(gap, 0.0), coef, intercept, loss)
     route = (candidate.solver, candidate.formulation, candidate.nodes)
     return Solution(problem, status, *figures, *route, control.elapsed, notes, own)
+
+
+def _without(solution: Solution, openings: tuple[str, ...]) -> Solution:
+    notes = tuple(text for text in solution.notes if not text.startswith(openings))
+    return solution if notes == solution.notes else replace(solution, notes=notes)
+
+
+def _says(solution: Solution, opening: str) -> bool:
+    return any(text.startswith(opening) for text in solution.notes)
+
+
+def at_chosen_lambda(solution: Solution) -> Solution:
+    """The solution without the advice that is for a user who gave λ."""
+    plain = _without(solution, (UNPAID, CONSTANT))
+    if not _says(solution, CONSTANT):
+        return plain
+    return replace(plain, notes=(*plain.notes, constant_note(solution.problem, lambda_given=False)))
+
+
+def advised_once(path: Sequence[Solution]) -> list[Solution]:
+    """A path with each piece of advice on one fit only. Its top is meant to be a constant, unlike its end."""
+    first_unpaid = next((fit for fit in path if fit.notes and _says(fit, UNPAID)), None)
+    end = min(path, key=lambda fit: fit.problem.lam or 0.0, default=None)
+    return [
+        _without(fit, (UNPAID,) * (fit is not first_unpaid) + (CONSTANT,) * (fit is not end))
+        if fit.notes
+        else fit
+        for fit in path
+    ]

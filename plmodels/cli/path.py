@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import shlex
 import time
 from collections.abc import Iterator, Sequence
 from itertools import count as counting
@@ -49,6 +50,22 @@ def refuse_together(**given: Any) -> None:
         raise click.UsageError(f"Give only one of {' and '.join(flags)}.")
 
 
+def restating_options(source: Source, given: Problem, fitted: Problem) -> dict[str, Any]:
+    """The changes for `Source.arguments` that state what `unit_free` made of the problem."""
+    from plmodels.formats.dat.writer import quoted
+    from plmodels.selection.units import restated
+
+    changes = restated(given, fitted)
+    if factors := changes.pop("penalty_factor", None):  # it has no option of its own
+        replaced = ("penalty_factor", "lambda", *changes)
+        kept = [each for each in source.given.get("assignments", ()) if not each.strip().startswith(replaced)]
+        pairs = (
+            f"{quoted(name)} {factor}" for name, factor in zip(fitted.feature_names, factors, strict=True)
+        )
+        changes["assignments"] = [*kept, f"penalty_factor={' '.join(pairs)}"]
+    return changes
+
+
 def _changes(solutions: Sequence[Solution]) -> Iterator[tuple[list[str], list[str]]]:
     """For each solution, the features that enter and those that leave."""
     before: list[str] = []
@@ -89,17 +106,21 @@ def _print_notes(solutions: Sequence[Solution]) -> None:
         note(text)
 
 
-def _print_path(solutions: Sequence[Solution], as_json: bool) -> None:
+def _print_path(solutions: Sequence[Solution], repeating: dict[str, Any], as_json: bool) -> None:
     if as_json:
-        print_json({"path": _entries(solutions)})
+        print_json({"path": _entries(solutions), **repeating})
     else:
         figures = [[fit.problem.lam, len(fit.selected), fit.loss, fit.objective] for fit in solutions]
         _print_rows(["lambda", "size", "loss", "objective"], figures, solutions)
     _print_notes(solutions)
+    if repeating:
+        note(f"To repeat a fit, add its --lambda to: {repeating['command']}")
 
 
 def _print_exact_path(path: ExactPath, as_json: bool) -> None:
-    solutions = [piece.solution for piece in path.pieces]
+    from plmodels.solution import advised_once
+
+    solutions = advised_once([piece.solution for piece in path.pieces])
     if as_json:
         entries = [
             {"lambda_high": piece.high if piece.high < math.inf else None, "lambda_low": piece.low}
@@ -132,6 +153,19 @@ def _follow_exactly(problem: Problem, options: dict[str, Any]) -> ExactPath:
         return exact_path(problem, on_solution=report, **options)
 
 
+def _with_defaults(source: Source, route: dict[str, Any]) -> tuple[Problem, dict[str, Any]]:
+    """The problem for a derived grid, and the settings and the command that state it to `solve`."""
+    from plmodels.selection.units import restated, unit_free
+
+    given = source.load(standardize=True).problem
+    problem = unit_free(given.preferring_logistic())
+    chosen = {"loss": problem.loss, "standardize": problem.standardize}
+    words = source.arguments(**chosen, **restating_options(source, given, problem), lam=None)
+    words += [word for name, value in route.items() for word in (f"--{name}", value)]
+    settings = chosen | {"gamma": problem.gamma, "epsilon": problem.epsilon} | restated(given, problem)
+    return problem, {"settings": settings, "command": shlex.join(["plmodels", "solve", *words])}
+
+
 @click.command("path")
 @problem_options(without=("lam", "budget"))
 @lambdas_option
@@ -161,16 +195,22 @@ def command(
     plot: Path | None,
     as_json: bool,
 ) -> None:
-    """Fit a model at each value of lambda, from the smallest that selects nothing downwards."""
+    """Fit a model at each value of lambda, from the smallest that selects nothing downwards.
+
+    With a grid derived from the data, no unit matters: columns are standardised unless you say
+    --no-standardize, and gamma and epsilon go by the spread of the response. Classes then get the logistic
+    loss unless you name another. With --lambdas or --exact the problem is solved as stated.
+    """
     from plmodels import api, plots
     from plmodels.plots import plot_exact_path
     from plmodels.selection.grid import DEFAULT_COUNT, lambda_grid
+    from plmodels.solution import advised_once, at_chosen_lambda
 
     refuse_together(lambdas=lambdas, count=count, exact=exact)
     refuse_together(lambdas=lambdas, ratio=ratio)
     plots.check_picture_path(plot)
-    problem = source.load().problem
     if exact:
+        problem = source.load().problem
         path = _follow_exactly(problem, {"ratio": ratio, "time_limit": time_limit, **source.own, **solving})
         _print_exact_path(path, as_json)
         if plot:
@@ -178,8 +218,11 @@ def command(
         return
     if lambdas is None:
         route = {name: solving[name] for name in ("solver", "method") if name in solving}
+        problem, repeating = _with_defaults(source, route)
         grid = lambda_grid(problem, DEFAULT_COUNT if count is None else count, ratio, **route, **source.own)
         lambdas = [float(lam) for lam in grid]
+    else:
+        problem, repeating = source.load().problem, {}
     with progress_bar("Path") as update:
         done = iter(range(1, len(lambdas) + 1))
         solutions = api.path(
@@ -190,7 +233,9 @@ def command(
             **source.own,
             **solving,
         )
-    _print_path(solutions, as_json)
+    if repeating:
+        solutions = [at_chosen_lambda(solution) for solution in solutions]
+    _print_path(advised_once(solutions), repeating, as_json)
     if not any(solution.found for solution in solutions):
         raise SolverError("No value of lambda gave a solution.")
     if plot:

@@ -87,3 +87,31 @@ def test_a_constant_response_still_gets_a_grid():
 def test_a_bad_grid_is_refused(options):
     with pytest.raises(InputError):
         lambda_grid(Problem(*linear(30, 0)), **options)
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [{"unit": 1e5}, {"unit": 1e5, "penalty": "l1"}, {"unit": 1.0, "penalty_factor": [1e-4, 1.0]}],
+)
+def test_the_grid_reaches_a_feature_behind_one_that_is_cheap(settings):
+    settings = dict(settings)
+    X = np.random.default_rng(5).normal(size=(40, 3))
+    y = X @ [2.0, 2.0, 0.2]
+    problem = Problem(X[:, :2] * [settings.pop("unit"), 1.0], y, **settings)
+    least = np.linalg.lstsq(np.column_stack((X[:, :2], np.ones(40))), y)[1][0] / 40
+    assert solve(problem.replace(lam=lambda_grid(problem)[-1])).loss == pytest.approx(least, rel=0.02)
+
+
+@pytest.mark.parametrize("intercept", [True, False])
+@pytest.mark.parametrize(
+    ("design", "loss"),
+    [(linear, "squared"), (linear, "huber"), (overlapping, "logistic"), (four_class, "logistic")],
+)
+def test_the_lasso_top_from_the_gradient_is_where_the_first_feature_enters(design, loss, intercept):
+    X, y = design(60, 1, p=6)
+    factors, weight = np.linspace(2, 1, 6), np.linspace(1, 3, 60)
+    settings = {"intercept": intercept, "standardize": True, "penalty_factor": factors, "weight": weight}
+    problem = Problem(3 * X + 1, y, loss, "l1", **settings)
+    top = largest_lambda(problem)
+    assert solve(problem.replace(lam=top)).selected == []
+    assert solve(problem.replace(lam=0.985 * top)).selected
