@@ -16,7 +16,8 @@ _RARE = 1 / 3  # of the rows, outside the largest class
 
 
 def _class_shares(problem: Problem) -> Floats:
-    return np.bincount(np.unique(problem.sample.y, return_inverse=True)[1], problem.sample.share)
+    sample = problem.sample
+    return (sample.y == np.unique(sample.y)[:, None]) @ sample.share
 
 
 def _constant_loss(problem: Problem) -> float:

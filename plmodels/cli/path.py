@@ -217,7 +217,7 @@ def command(
             plot_exact_path(path, plot)
         return
     if lambdas is None:
-        route = {name: solving[name] for name in ("solver", "method") if name in solving}
+        route: dict[str, Any] = {name: solving[name] for name in ("solver", "method") if name in solving}
         problem, repeating = _with_defaults(source, route)
         grid = lambda_grid(problem, DEFAULT_COUNT if count is None else count, ratio, **route, **source.own)
         lambdas = [float(lam) for lam in grid]
