@@ -17,7 +17,11 @@ LARGEST_VALUE = 1e100
 _MOST_KEPT = 10_000  # made-up names: spelling them is a large part of a small solve
 
 
-class Numbered(tuple[str, ...]):
+class CleanNames(tuple[str, ...]):
+    """Names whose type says where they come from, and which are therefore passed on as they are."""
+
+
+class Numbered(CleanNames):
     """Names that were made up, as the user gave none."""
 
 
@@ -73,17 +77,22 @@ def _floats(setting: str, values: Any) -> Floats:
         raise InputError(f"{setting} must hold numbers only: {error}.", setting) from None
 
 
-def matrix(X: Any, columns: Sequence[Any], fewest_rows: int = 1) -> Floats:
+def matrix(X: Any, columns: Sequence[Any], fewest_rows: int = 1, allow_missing: bool = False) -> Floats:
     values = _floats("X", X.toarray() if hasattr(X, "toarray") else X)
     if values.ndim != 2 or len(values) < fewest_rows or not values.shape[1]:
         raise InputError(f"X must be a table with rows and columns; its shape is {values.shape}.", "X")
     if len(values) and not -LARGEST_VALUE < values.min() <= values.max() < LARGEST_VALUE:
-        bad = np.argwhere(~(np.abs(values) < LARGEST_VALUE))
+        bad = np.argwhere(
+            np.abs(values) >= LARGEST_VALUE if allow_missing else ~(np.abs(values) < LARGEST_VALUE)
+        )
+        if not len(bad):
+            return values
         row, column = bad[0]
+        advice = " A fit with impute=True fills in missing ones." * bool(np.isnan(values[row, column]))
         name = repr(str(columns[column])) if len(columns) == values.shape[1] else column + 1
         raise InputError(
             f"X has {len(bad)} missing, infinite or huge value(s); "
-            f"the first is {values[row, column]} in row {row + 1}, column {name}.",
+            f"the first is {values[row, column]} in row {row + 1}, column {name}.{advice}",
             "X",
         )
     return values
@@ -127,7 +136,7 @@ def _numbered(prefix: str, length: int) -> Numbered:
 def names(setting: str, given: Sequence[Any], length: int, prefix: str) -> tuple[str, ...]:
     if not len(given):
         return (_numbered if length <= _MOST_KEPT else _numbered.__wrapped__)(prefix, length)
-    result = given if isinstance(given, Numbered) else tuple(map(str, given))
+    result = given if isinstance(given, CleanNames) else tuple(map(str, given))
     if len(result) != length:
         raise InputError(f"{setting} must hold {length} names, not {len(result)}.", setting)
     if len(set(result)) < length:

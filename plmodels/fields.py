@@ -130,6 +130,7 @@ class Fields:
     penalty_factor: Any = _setting(None, Form.PER_FEATURE, "Multiplies a feature's penalty.", filler=1.0)
     lower: Any = _setting(None, Form.PER_FEATURE, "A coefficient's least value.", filler=-math.inf)
     upper: Any = _setting(None, Form.PER_FEATURE, "A coefficient's greatest value.", filler=math.inf)
+    impute: bool = False  # no setting: it says how X is read, and a .dat file has no missing values
     feature_names: Sequence[str] = ()
     obs_names: Sequence[str] = ()
     # Sets and parameters for a user's own model, by name: a set is a list of members, a scalar is its

@@ -10,6 +10,9 @@ from plmodels import checks
 from plmodels.aliases import Floats
 from plmodels.checks import Numbered
 from plmodels.errors import InputError, listing, suggestion
+from plmodels.tabular.applying import columns_behind, encoded_rows
+from plmodels.tabular.encoding import Encoded, Encoding
+from plmodels.tabular.table import frame_table, has_text
 
 
 def column_names(X: Any) -> list[str]:
@@ -45,8 +48,31 @@ def in_order(X: Any, names: Sequence[str]) -> Any:
     return X if own == list(names) else X[[labels[name] for name in names]]
 
 
+def frame_features(X: Any, encoding: Encoding, names: Sequence[str]) -> Floats:
+    """The named features of a frame, which needs only the columns behind them."""
+    refuse_repeats(X, columns_behind(encoding.select(names)))
+    return encoded_rows(frame_table(X), encoding, names)
+
+
+def _as_features(X: Any, names: Encoded) -> Any:
+    """X may hold the features already, or the columns that they are made from."""
+    encoding = names.encoding
+    if goes_by_name(X, encoding.columns):
+        own = set(column_names(X))
+        fillable = encoding.imputes and own.issuperset(columns_behind(encoding.select(names)))
+        return X if own.issuperset(names) and not fillable else frame_features(X, encoding, names)
+    rows = X if hasattr(X, "shape") else np.array(X, dtype=object)
+    if rows.shape[1:] != (len(encoding.columns),):
+        return X
+    table = frame_table(rows, encoding.columns)
+    ready = len(names) == len(encoding.columns) and names != encoding.columns
+    return X if ready and not (table.words or has_text(X)) else encoded_rows(table, encoding, names)
+
+
 def new_rows(X: Any, names: Sequence[str], fewest_rows: int = 0) -> Floats:
     """A checked matrix with one column for each name."""
+    if isinstance(names, Encoded):
+        X = _as_features(X, names)
     rows = checks.matrix(in_order(X, names), names, fewest_rows)
     if rows.shape[1] != len(names):
         raise InputError(f"X has {rows.shape[1]} columns, and the model has {len(names)}.", "X")

@@ -14,13 +14,15 @@ import numpy as np
 
 from plmodels import accuracy, checks, matching, rules
 from plmodels.aliases import Floats, Mask
-from plmodels.checks import Numbered
 from plmodels.errors import InputError
 from plmodels.fields import PER_FEATURE, RULES, SETTINGS, Fields, parameters
 from plmodels.losses import Kind, Loss, loss_type
 from plmodels.penalties import PENALTIES, Penalty, penalty_type
 from plmodels.rules import Row, Rules, Stated
 from plmodels.sample import Sample, balanced, guess_loss, make_sample, median_deviation, moments
+from plmodels.tabular.design import Design
+from plmodels.tabular.encoding import Encoded, Encoding
+from plmodels.tabular.table import has_text
 
 _SCALARS = [setting for setting in SETTINGS.values() if setting.scalar]
 # Changing only these, and no parameter of the loss, leaves the sample and the limits as they are.
@@ -62,8 +64,9 @@ def _penalties_that(capability: str) -> list[str]:
 class Problem(Fields):
     """The data and everything that defines the optimum. docs/python.md describes each field.
 
-    After construction `X` is a float matrix, and every setting with a number for each row or feature is a
-    full float vector. `X` is not copied when it already is one, so leave it unchanged.
+    After construction `X` is a float matrix with one column for each feature, and every setting with a number
+    for each row or feature is a full float vector. `X` is not copied when it already is one, so leave it
+    unchanged.
     """
 
     def __post_init__(self) -> None:
@@ -73,6 +76,7 @@ class Problem(Fields):
             _held_rows=(),
             _whole=(),
             _loss_guessed=False,
+            _table=None,  # the columns with their gaps, if those were filled in
             _rows=matching.row_labels(X=self.X, y=self.y, weight=self.weight, offset=self.offset),
         )
         self._check_data()
@@ -91,11 +95,29 @@ class Problem(Fields):
     def _set(self, **values: Any) -> None:
         self.__dict__.update(values)
 
-    def _check_data(self) -> None:
+    def _features(self) -> tuple[Any, Sequence[str]]:
+        """X and its names, with text encoded and, on request, missing values filled in."""
         X, own = self.X, matching.column_names(self.X)
         names = self.feature_names if len(self.feature_names) else own
         if own and sorted(own) == sorted(map(str, names)):
             X = matching.in_order(X, list(map(str, names)))
+        self._set(impute=checks.flag("impute", self.impute))
+        if isinstance(names, Encoded):
+            if self.impute and not names.encoding.imputes:
+                raise InputError("impute acts when the columns are encoded, so give X again.", "impute")
+        elif not isinstance(X, Design) and (self.impute or has_text(X)):
+            matching.refuse_repeats(X, own)
+            X = Design.of(X, names, self.impute)
+        if not isinstance(X, Design):
+            return X, names
+        table, encoding = X.table, X.encoding
+        if encoding.imputes:
+            encoding = encoding.with_medians(table, checks.weights(self.weight, len(table.numbers)))
+            self._set(_table=table)
+        return encoding.apply(table, encoding.features), encoding.feature_names
+
+    def _check_data(self) -> None:
+        X, names = self._features()
         X = checks.matrix(X, names)
         n, p = X.shape
         names = checks.names("feature_names", names, p, "x")
@@ -171,7 +193,11 @@ class Problem(Fields):
                 twin.__dict__.pop("rules", None)
             twin._check_combination()
             return twin
+        design = None
         if (names := matching.column_names(changes.get("X"))) and "feature_names" not in changes:
+            if (impute := changes.get("impute", self.impute)) or has_text(changes["X"]):
+                design = Design.of(changes["X"], names, impute)
+                names = list(design.encoding.feature_names)
             for name in set(PER_FEATURE) - changes.keys():
                 changes[name] = matching.carried(name, getattr(self, name), self.feature_names, names)
             changes["feature_names"] = names
@@ -180,12 +206,16 @@ class Problem(Fields):
             matching.row_labels(**{"the problem": rows.to_series(), name: changes[name]})
         if "X" in changes and not self.offset.any():  # the number of rows may change
             changes.setdefault("offset", None)
+        if design is not None:  # only now, since the rows' labels come from the frame
+            changes["X"] = design
         changed = dataclasses.replace(self, **changes)
         changed._set(_whole=self.__dict__["_whole"])
         if "loss" not in changes:
             changed._set(_loss_guessed=self.__dict__["_loss_guessed"])
         if "X" not in changes:
             changed._set(_held_rows=self.__dict__["_held_rows"])
+        if changed.X is self.X and changed.feature_names is self.feature_names:
+            changed._set(_table=self.__dict__["_table"])
         if rows is not None:
             changed._set(_rows=rows)
         return changed
@@ -210,20 +240,40 @@ class Problem(Fields):
         return twin
 
     def subset(self, rows: Any = slice(None), columns: Any = slice(None)) -> Self:
-        """The same problem on some rows and columns, each given as NumPy indexes them."""
+        """The same problem on some rows and columns, each given as NumPy indexes them.
+
+        Missing values are filled in anew, from those rows alone.
+        """
         names = np.array(self.feature_names, dtype=object)[columns]
+        X, encoding, table = self.X[rows][:, columns], self.encoding, self.__dict__["_table"]
+        if table is not None:
+            table = table.rows(rows)
+            encoding = encoding.with_medians(table, self.weight[rows])
+            X = encoding.refilled(X, names.tolist(), table)
         part = self.replace(
             **self._stated_rules.among(names)._asdict(),
-            X=self.X[rows][:, columns],
+            X=X,
             y=self.y[rows],
             weight=self.weight[rows],
             offset=self.offset[rows],
             obs_names=np.array(self.obs_names, dtype=object)[rows],
-            feature_names=Numbered(names) if isinstance(self.feature_names, Numbered) else names,
+            feature_names=encoding.named(names),
             **{name: getattr(self, name)[columns] for name in PER_FEATURE},
         )
-        part._set(_whole=self.__dict__["_whole"] or (self.obs_names, self.feature_names))
+        part._set(_whole=self.__dict__["_whole"] or (self.obs_names, self.feature_names), _table=table)
         return part
+
+    def filled(self, whole: "Problem", rows: Any) -> Floats:
+        """`whole.X[rows]` as new rows for this `subset` of it: with its own medians in the gaps."""
+        if (table := whole.__dict__["_table"]) is None:
+            return whole.X[rows]
+        return self.encoding.refilled(whole.X[rows], whole.feature_names, table.rows(rows))
+
+    @property
+    def encoding(self) -> Encoding:
+        """How the features are made from the columns that were given."""
+        names = self.feature_names
+        return names.encoding if isinstance(names, Encoded) else Encoding.plain(names)
 
     @property
     def left_out(self) -> dict[str, set[str]]:

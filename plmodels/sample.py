@@ -9,8 +9,10 @@ from plmodels.aliases import Floats
 from plmodels.errors import InputError
 
 _BLOCK_CELLS = 1 << 16
-# A response of 0, 1, 2, … or 1, 2, 3, … is taken for class codes if it has few values and many rows.
+# In a .dat file, a response of 0, 1, 2, … or 1, 2, 3, … is class codes if it has few values and many rows.
 _MOST_CODES, _ROWS_A_CODE = 10, 10
+_ROWS_A_VALUE = 3  # in fewer rows, a few different values are no sign of anything
+_ROUNDING = 8 * np.finfo(float).eps  # covers a short calculation, or a number that was written with 15 digits
 _MIDDLE = 0.5 - 1e-9  # so that rounding in the weights cannot choose between two middle values
 
 
@@ -29,14 +31,47 @@ class Sample(NamedTuple):
         return (self.X - self.center) / self.scale
 
 
+class AmbiguousResponse(InputError):
+    """A few whole numbers, which may be a quantity, counts or classes."""
+
+    def __init__(self, message: str, dat_loss: str = "squared") -> None:
+        super().__init__(message, "loss")
+        self.dat_loss = dat_loss  # what a .dat file means by them
+
+
 def guess_loss(y: np.ndarray, classes: bool) -> str:
-    """Hinge for what must be `classes`, text, two distinct values, or class codes; otherwise squared."""
+    """Hinge for what must be `classes`, text or two distinct values; squared for a clear quantity."""
     if classes or y.dtype.kind not in "iuf":
         return "hinge"
     levels = np.unique(y)
-    few = len(levels) <= min(_MOST_CODES, len(y) // _ROWS_A_CODE)
-    codes = few and levels[0] in (0, 1) and len(levels) > 2 and (np.diff(levels) == 1).all()
-    return "hinge" if codes or len(levels) == 2 else "squared"
+    if 2 < len(levels) <= min(_MOST_CODES, len(y) // _ROWS_A_VALUE) and not (levels % 1).any():
+        codes = len(levels) <= len(y) // _ROWS_A_CODE and levels[0] in (0, 1) and (np.diff(levels) == 1).all()
+        raise AmbiguousResponse(
+            f"The response has only {len(levels)} values, all whole numbers from {levels[0]:.0f} to "
+            f"{levels[-1]:.0f}. Say what they are with --loss (loss= in Python): squared for a quantity such "
+            f"as a rating, {'poisson for counts, ' * bool(levels[0] >= 0)}or logistic or hinge for classes.",
+            "hinge" if codes else "squared",
+        )
+    return "hinge" if len(levels) == 2 else "squared"
+
+
+def without_rounding_noise(X: Floats) -> Floats:
+    """X, in which a column that is constant up to rounding is constant. It is copied only if there is one.
+
+    Whole numbers are taken as exact, so large timestamps and serial numbers vary however close they lie.
+    """
+    allowed = _ROUNDING * np.abs(X[0])
+    close = ((np.abs(X[-1] - X[0]) <= allowed) & (np.abs(X[len(X) // 2] - X[0]) <= allowed)).nonzero()[0]
+    close = close[allowed[close] > 0]
+    if not len(close):
+        return X
+    spread = np.ptp(X[:, close], axis=0)
+    noisy = close[(spread > 0) & (spread <= allowed[close])]
+    noisy = noisy[(X[:, noisy] % 1).any(axis=0)]
+    if len(noisy):
+        X = X.copy(order="K")
+        X[:, noisy] = np.median(X[:, noisy], axis=0)
+    return X
 
 
 def moments(X: Floats, share: Floats) -> tuple[Floats, Floats]:
@@ -104,7 +139,7 @@ def make_sample(
     rows = weight.nonzero()[0]
     if len(rows) < len(y):
         X, y, weight, offset = X[rows], y[rows], weight[rows], offset[rows]
-    share = weight / weight.sum()
+    X, share = without_rounding_noise(X), weight / weight.sum()
     response, classes = _encode_classes(y) if labelled else (_encode_values(y), None)
     center, scale = np.zeros(X.shape[1]), np.ones(X.shape[1])
     if standardize:

@@ -49,12 +49,45 @@ def test_bad_input_names_its_cause(changes, message):
     [
         (["a", "b"] * 20, "hinge"),
         ([3, 7] * 20, "hinge"),
-        ([1, 2, 3, 1] * 10, "hinge"),
-        ([5, 6, 7, 8] * 10, "squared"),
+        ([0.5, 1, 1.5, 2] * 10, "squared"),
+        (list(range(20)) * 2, "squared"),
     ],
 )
 def test_the_loss_follows_from_the_response(y, loss):
     assert Problem(np.ones((40, 1)), y).loss == loss
+
+
+@pytest.mark.parametrize("values", [[1, 2, 3, 1], [5.0, 6.0, 7.0, 9.0]])
+def test_a_few_whole_numbers_need_a_loss(values):
+    with pytest.raises(InputError, match=r"--loss.*squared.*poisson.*logistic or hinge"):
+        Problem(np.ones((40, 1)), values * 10)
+    assert Problem(np.ones((40, 1)), values * 10, class_weight="balanced").multiclass
+
+
+def test_only_a_guessed_loss_gives_way_to_the_logistic():
+    guessed = Problem(X, np.median(Y) < Y)
+    for problem in (guessed, guessed.at(0.1), guessed.replace(standardize=True).subset(slice(1, None), [0])):
+        assert (problem.loss, problem.preferring_logistic().loss) == ("hinge", "logistic")
+    for problem in (guessed.replace(loss="hinge"), Problem(X, guessed.y, "hinge").subset(), Problem(X, Y)):
+        assert problem.preferring_logistic() is problem
+
+
+@pytest.mark.parametrize("solver", ["native", "highs"])
+def test_a_column_that_is_constant_up_to_rounding_is_constant(solver):
+    y = np.array([1.0, 9, 2, 8, 3, 7, 4])
+    dose = np.where(y > 5, 0.1 + 0.2, 0.3)[:, None]
+    solution = plmodels.solve(Problem(dose, y, "absolute", lam=1e-4, standardize=True), solver)
+    assert (solution.status, solution.selected) == ("optimal", [])
+    assert solution.objective == pytest.approx(np.abs(y - np.median(y)).mean())
+    assert len(set(dose.ravel())) == 2  # the user's array is untouched
+
+
+@pytest.mark.parametrize(
+    ("start", "step"), [(1.7e12, 1), (1.7e15, 1), (1.7e18, 256), (1.7e9, 1e-3), (0, 1e-30)]
+)
+def test_a_column_that_varies_a_little_is_kept(start, step):
+    column = start + step * np.array([[0.0], [1], [0], [1], [0]])
+    assert np.array_equal(Problem(column, np.arange(5) / 2).sample.X, column)
 
 
 def test_the_label_that_sorts_last_is_positive():

@@ -137,6 +137,9 @@ _COLUMNS: Options = {
         "--categorical", str, "COLUMN", "One-hot encode a column as it is.", multiple=True
     ),
     "only": _option("--only", str, "FEATURE", "Fit only these features. Repeatable.", multiple=True),
+    "impute": _switch(
+        "--impute", "Fill in missing predictors: the median and an indicator, or an own level."
+    ),
     "degree": _option("--degree", int, "N", "Add the powers of each numeric column up to N."),
     "interactions": _switch("--interactions", "Add the products of pairs of columns."),
     "hierarchy": _switch("--hierarchy", "Let a power or a product in only with its parents."),

@@ -20,6 +20,8 @@ from plmodels.losses import LOSSES, loss_type
 from plmodels.prediction import log_probabilities, predict_labels, predictions
 from plmodels.problem import Problem
 from plmodels.solution import Solution
+from plmodels.tabular.applying import encoded_rows
+from plmodels.tabular.table import frame_table, has_text
 
 _SPELLING = {"intercept": "fit_intercept"}  # as scikit-learn has it
 # `fit` takes the first two. A classifier has the third in scikit-learn's own, wider sense.
@@ -42,7 +44,8 @@ def with_parameters(
         used = {name for loss in estimator._losses for name in parameters(loss_type(loss))}
         unused = {name for loss in LOSSES for name in parameters(loss_type(loss))} - used
         names = [name for name in SETTINGS if name not in (*unused, *without, *_NOT_SETTINGS)]
-        defaults = {_SPELLING.get(name, name): SETTINGS[name].default for name in names} | own
+        defaults = {_SPELLING.get(name, name): SETTINGS[name].default for name in names}
+        defaults |= {"impute": False, **own}
         first = [Parameter("self", Parameter.POSITIONAL_OR_KEYWORD)]
         if "lam" in defaults:
             first.append(Parameter("lam", Parameter.POSITIONAL_OR_KEYWORD, default=defaults.pop("lam")))
@@ -71,6 +74,8 @@ def _refuse_masks(**parts: Any) -> None:
 
 class SparseModel(BaseEstimator):
     _losses: tuple[str, ...]
+    impute: bool
+    method: str
 
     if TYPE_CHECKING:
 
@@ -79,21 +84,38 @@ class SparseModel(BaseEstimator):
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.sparse = True
+        tags.input_tags.allow_nan = bool(self.impute)
         return tags
 
     def _weights(self, y: np.ndarray, sample_weight: Any) -> Any:
         return sample_weight
 
+    def _validated(self, X: Any, *y: Any, text: bool, impute: bool, **options: Any) -> Any:
+        """scikit-learn's checks. In a table with text they leave the cells to the encoding."""
+        finite = False if text else "allow-nan" if impute else True
+        kind = object if text else float
+        return validate_data(
+            self, X, *y, accept_sparse="csr", dtype=kind, ensure_all_finite=finite, **options
+        )
+
+    def _column_names(self) -> tuple[str, ...]:
+        return checks.names("X", getattr(self, "feature_names_in_", ()), self.n_features_in_, "x")
+
     def _problem(self, X: Any, y: Any, sample_weight: Any, offset: Any, fewest_rows: int = 1) -> Problem:
         _refuse_masks(X=X, y=y, sample_weight=sample_weight, offset=offset)
         matching.row_labels(X=X, y=y, sample_weight=sample_weight, offset=offset)
-        X, y = validate_data(self, X, y, accept_sparse="csr", dtype=float, ensure_min_samples=fewest_rows)
+        text = has_text(X)
+        numbers, y = self._validated(X, y, text=text, impute=self.impute, ensure_min_samples=fewest_rows)
         own = vars(self)
         settings = {name: own[key] for name in SETTINGS if (key := _SPELLING.get(name, name)) in own}
         loss = choose("loss", own.get("loss", self._losses[0]), self._losses)
-        settings |= {"loss": loss, "offset": offset, "class_weight": None}
+        settings |= {"loss": loss, "offset": offset, "class_weight": None, "impute": self.impute}
         weight = self._weights(y, None if sample_weight is None else np.asarray(sample_weight))
-        return Problem(X, y, weight=weight, feature_names=getattr(self, "feature_names_in_", ()), **settings)
+        problem = Problem(
+            X if text else numbers, y, weight=weight, feature_names=self._column_names(), **settings
+        )
+        self.encoding_ = problem.encoding  # of every feature, also those that tuning screens out
+        return problem
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """The accuracy of a classifier, or a regressor's R²."""
@@ -106,21 +128,26 @@ class SparseModel(BaseEstimator):
         self.coef_, self.intercept_, self.support_ = coef, solution.intercept, support
         self.status_, self.gap_ = solution.status, solution.gap
         self.objective_, self.bound_ = solution.objective, solution.bound
+        self.solution_, self.notes_ = solution, solution.notes
         if solution.status == "unattained":
             warnings.warn(" ".join(solution.notes), ConvergenceWarning, stacklevel=3)
-        if solution.status == "time_limit":
-            message = (
-                f"The model is not proved optimal: its gap is {solution.gap:.2%}. Raise {remedy} to go on."
-            )
-            warnings.warn(message, ConvergenceWarning, stacklevel=3)
+        if not solution.proved and str(self.method).lower() == "exact":
+            gap = f"The model is not proved optimal: its gap is {solution.gap:.2%}."
+            advice = [f"Raise {remedy} to go on."] * (solution.status == "time_limit")
+            warnings.warn(" ".join([gap, *advice, *solution.notes]), ConvergenceWarning, stacklevel=3)
 
     def _scores(self, X: Any) -> Floats:
         check_is_fitted(self)
         _refuse_masks(X=X)
         if hasattr(self, "feature_names_in_"):
             X = matching.in_order(X, self.feature_names_in_.tolist())
-        X = validate_data(self, X, accept_sparse="csr", dtype=float, reset=False)
-        return X @ self.coef_.T + self.intercept_
+        encoding = self.encoding_
+        text = bool(encoding.levels) or len(encoding.columns) < self.n_features_in_
+        rows = self._validated(X, text=text, impute=encoding.imputes, reset=False)
+        if text or encoding.imputes:
+            table = frame_table(X if has_text(X) else rows, self._column_names())
+            rows = encoded_rows(table, encoding, encoding.feature_names)
+        return rows @ self.coef_.T + self.intercept_
 
 
 class Regressor(RegressorMixin, SparseModel):

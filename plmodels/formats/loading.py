@@ -14,13 +14,13 @@ from plmodels.fields import PER_FEATURE, SETTINGS
 from plmodels.formats.dat.file import DatFiles, dat_text, gives_features
 from plmodels.formats.dat.schema import Declaration
 from plmodels.formats.dat.tokens import Text
-from plmodels.formats.tables.encoding import Encoding
 from plmodels.formats.tables.fields import Fields, Names, listed, table_fields
-from plmodels.formats.tables.table import Table, read_table
+from plmodels.formats.tables.reader import read_table
 from plmodels.formats.text import by_kind, is_dat
 from plmodels.problem import Problem
-
-_FEW_CLASSES = 10
+from plmodels.sample import AmbiguousResponse
+from plmodels.tabular.encoding import Encoding
+from plmodels.tabular.table import Table
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -59,16 +59,18 @@ def _layered(*layers: Mapping[str, Any]) -> Fields:
     return merged
 
 
-def _coded_classes_note(problem: Problem) -> list[str]:
-    """A few whole numbers may be classes or a quantity, and nothing in the file says which."""
-    if problem.y.dtype.kind != "i" or problem.penalty_function.needs_classes:
-        return []
-    if problem.multiclass:
-        return [f"The response's {problem.scores} values are taken as classes. If not, pass --loss squared."]
-    count = len(np.unique(problem.y))
-    if not 2 < count <= min(_FEW_CLASSES, len(problem.y) // 3):
-        return []
-    return [f"The response's {count} values are fitted as numbers. If they are classes, pass --loss hinge."]
+def _stated_problem(fields: Fields, notes: list[str]) -> Problem:
+    """A .dat file that gives the data states its problem, even where it leaves the loss to the default."""
+    try:
+        problem = Problem(**fields)
+    except AmbiguousResponse as error:
+        fields = {**fields, "loss": error.dat_loss}
+        problem = Problem(**fields)
+        taken = "fitted as numbers. If they are classes, pass --loss hinge"
+        if problem.multiclass:
+            taken = "taken as classes. If not, pass --loss squared"
+        notes.append(f"The response's {len(np.unique(problem.sample.y))} values are {taken}.")
+    return problem if fields.get("loss") == problem.loss else problem.replace(loss=problem.loss)
 
 
 def _with_table_rules(
@@ -106,6 +108,7 @@ def load(
     whole_factors: bool = False,
     hierarchy: bool = False,
     drop_missing: bool = False,
+    impute: bool = False,
     ignore: Names = (),
     keep: Names = (),
     categorical: Names = (),
@@ -137,12 +140,14 @@ def load(
     }
     texts = [*map(dat_text, dats), *sections]
     if table is None:
-        is_dat(dats[0], target=None if target == "y" else target, **layout, **roles)
+        is_dat(dats[0], target=None if target == "y" else target, impute=impute or None, **layout, **roles)
         dat = DatFiles(texts, declarations, assignments)
         fields, encoding = _from_dat(dat, degree, interactions)
     else:
+        if impute and "feature_names" in overrides:
+            raise InputError("With impute, the features keep the names of the table's columns.", "impute")
         fields, encoding, notes = table_fields(
-            read_table(table, **layout), degree, interactions, drop_missing, target, **roles
+            read_table(table, **layout), degree, interactions, drop_missing, impute, target, **roles
         )
         known = {"OBS": list(map(str, fields["obs_names"])), "FEATURES": fields["feature_names"]}
         dat = DatFiles(texts, declarations, assignments, known=known)
@@ -162,7 +167,8 @@ def load(
         )
         merged["include"] = [feature for name in included for feature in encoding.features_of(name)]
     try:
-        problem = _with_table_rules(Problem(**merged), encoding, whole_factors, hierarchy, notes)
+        problem = Problem(**merged) if table else _stated_problem(merged, notes)
+        problem = _with_table_rules(problem, encoding, whole_factors, hierarchy, notes)
     except InputError as error:
         if error.setting in overrides:
             raise
@@ -171,13 +177,9 @@ def load(
         raise InputError(
             f"An offset goes with the poisson loss, not with {problem.loss}. Pass --loss poisson."
         )
-    if "loss" not in merged and problem.loss_function.link != "log":
-        notes += _coded_classes_note(problem)
-    if table is None:  # a .dat file states its problem, even where it leaves the loss to the default
-        problem = problem.replace(loss=problem.loss)
     if only:
         problem = problem.subset(columns=sorted(set(encoding.positions(listed(only)))))
-    return Dataset(problem, encoding, tuple(notes), fold_labels)
+    return Dataset(problem, problem.encoding if impute else encoding, tuple(notes), fold_labels)
 
 
 def read(files: FilePath | Sequence[FilePath], **options: Any) -> Problem:

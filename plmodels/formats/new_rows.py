@@ -12,12 +12,12 @@ from plmodels.aliases import FilePath, Floats
 from plmodels.errors import InputError
 from plmodels.formats.dat import schema
 from plmodels.formats.dat.file import DatFiles, dat_text
-from plmodels.formats.tables import columns
-from plmodels.formats.tables.encoding import Encoding, Feature
 from plmodels.formats.tables.fields import dropped_note
-from plmodels.formats.tables.table import Table, frame_table, read_table
+from plmodels.formats.tables.reader import read_table
 from plmodels.formats.text import by_kind, is_dat
-from plmodels.formats.values import is_missing
+from plmodels.tabular import applying, columns
+from plmodels.tabular.encoding import Encoding, Feature
+from plmodels.tabular.table import Table, frame_table
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -31,34 +31,27 @@ class Rows(NamedTuple):
     offset: Floats | None = None
 
 
-def _columns(features: Iterable[Feature]) -> list[str]:
-    return list(dict.fromkeys(factor.column for feature in features for factor in feature.factors))
-
-
 def _table_rows(
     table: Table, encoding: Encoding, wanted: list[Feature], response: bool, drop_missing: bool
 ) -> Rows:
-    needed = {name: table.column(name) for name in [*_columns(wanted), *filter(None, [encoding.offset])]}
-    for name, column in needed.items():
-        if column in table.words and name not in encoding.levels:
-            raise columns.not_a_number(table, column)
-    literal = [
-        needed[name]
-        for name in needed.keys() & encoding.levels
-        if any(map(is_missing, encoding.levels[name]))
-    ]
+    offsets = [] if encoding.offset is None else [table.column(encoding.offset)]
+    for column in table.words.keys() & offsets:
+        raise columns.not_a_number(table, column)
     target = None if encoding.target is None else table.find(encoding.target)
     if response and target is None:
         target = len(table.names) - 1 if encoding.target is None else table.column(encoding.target)
-    required = {*needed.values(), *([target] if response and target is not None else [])}
-    complete = columns.complete_rows(table, sorted(required), drop_missing, literal)
+    required = [*offsets, *([target] if response and target is not None else [])]
+    complete = applying.usable_rows(table, encoding, wanted, drop_missing, required)
     others = [column for column in columns.identifiers(table) if table.names[column] not in encoding.columns]
     names = columns.row_names(table, others)[complete].tolist()
     table = table if complete.all() else table.rows(complete)
     known = target is not None and not columns.gaps(table, [target]).any()
     y = columns.response(table, target) if known and target is not None else None
-    offset = None if encoding.offset is None else table.numbers[:, needed[encoding.offset]]
-    return Rows(encoding.apply(table, wanted), y, names, tuple(dropped_note(complete)), offset)
+    notes = dropped_note(complete) + applying.unseen_notes(table, encoding, wanted)
+    if encoding.imputes:
+        notes += applying.filled_note(table, encoding, wanted)
+    offset = table.numbers[:, offsets[0]] if offsets else None
+    return Rows(applying.finite_features(table, encoding, wanted), y, names, tuple(notes), offset)
 
 
 def _dat_rows(paths: Sequence[Path], wanted: list[Feature], with_offset: bool) -> Rows:
@@ -72,7 +65,8 @@ def _dat_rows(paths: Sequence[Path], wanted: list[Feature], with_offset: bool) -
         return Feature(feature.name) if feature.name in table.places or feature.level is not None else feature
 
     wanted = list(map(as_written, wanted))
-    X, offset = Encoding.plain(table.names).apply(table, wanted), dat.array("offset") if with_offset else None
+    X = applying.finite_features(table, Encoding.plain(table.names), wanted)
+    offset = dat.array("offset") if with_offset else None
     return Rows(X, dat.response(), dat.names("OBS"), tuple(dat.notes), offset)
 
 
@@ -91,11 +85,9 @@ def read_rows(
     With `response` the target column must be there too. Without, `y` is None unless that column is complete.
     `with_offset` says that the rows must give one.
     """
-    wanted = encoding.features
-    if features is not None:
-        wanted = [wanted[position] for position in encoding.positions(features)]
+    wanted = encoding.features if features is None else encoding.select(features)
     if not isinstance(source, str | PathLike | list | tuple):
-        matching.refuse_repeats(source, _columns(wanted))
+        matching.refuse_repeats(source, applying.columns_behind(wanted))
         rows = _table_rows(frame_table(source), encoding, wanted, response, drop_missing)
     elif (files := by_kind(source))[0] is None:
         is_dat(files[1][0], **layout)
@@ -111,6 +103,4 @@ def read_rows(
         raise InputError(
             "The model's offset was not a column of a table. Give the new rows as a .dat file with theirs."
         )
-    if not np.isfinite(rows.X).all():
-        raise InputError("The new rows have values so large that their powers or products overflow.")
     return rows

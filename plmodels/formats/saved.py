@@ -8,7 +8,7 @@ import json
 from dataclasses import dataclass, field, replace
 from importlib import metadata
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -18,13 +18,17 @@ from plmodels.errors import InputError, SolverError
 from plmodels.fields import SETTINGS, Form
 from plmodels.formats.atomic import replacing
 from plmodels.formats.new_rows import read_rows
-from plmodels.formats.tables.encoding import Encoding
 from plmodels.prediction import Link, Predictor
 from plmodels.problem import Problem
 from plmodels.solution import Solution
+from plmodels.tabular.encoding import Encoding
+
+if TYPE_CHECKING:
+    from sklearn.base import BaseEstimator
 
 FORMAT = "plmodels-model"
-VERSIONS = PLAIN, WITH_PRODUCTS, OF_COUNTS = 1, 2, 3  # a model is written in the first that holds it
+# A model is written in the first version that holds it.
+VERSIONS = PLAIN, WITH_PRODUCTS, OF_COUNTS, IMPUTING = 1, 2, 3, 4
 _LARGEST_FILE = 1 << 28
 _FIT = ("status", "objective", "bound", "gap", "solver")
 
@@ -39,17 +43,14 @@ class Model(Predictor):
     classes: np.ndarray | None
     encoding: Encoding = field(repr=False)
     about: dict[str, Any] = field(repr=False)  # how it was fitted; no prediction depends on this
-    numbered: bool = field(default=False, repr=False)  # it was fitted on columns that had no names
     link: Link | None = None
     has_offset: bool = False
 
     def _selected_columns(self, X: Any) -> Floats:
-        names = self.encoding.feature_names
-        if self.numbered:
-            names = checks.Numbered(names)
-        if matching.goes_by_name(X, names):  # only the columns behind the selected features are needed
-            return read_rows(X, replace(self.encoding, offset=None), features=self.features).X
-        return matching.new_rows(X, names)[:, self.encoding.positions(self.features)]
+        encoding = self.encoding
+        if matching.goes_by_name(X, encoding.columns):
+            return matching.frame_features(X, encoding, self.features)
+        return matching.new_rows(X, encoding.feature_names)[:, encoding.positions(self.features)]
 
     def scores(self, selected: Floats) -> Floats:
         """intercept + coef·x, for a matrix of just the model's `features`."""
@@ -81,20 +82,39 @@ def _settings(problem: Problem) -> dict[str, Any]:
     return about
 
 
+def _version(solution: Solution, encoding: Encoding) -> int:
+    if encoding.imputes:
+        return IMPUTING
+    if solution.link == "log":
+        return OF_COUNTS
+    return WITH_PRODUCTS if encoding.interactions else PLAIN
+
+
 def save_model(
-    path: FilePath, solution: Solution, encoding: Encoding | None = None, tuning: dict[str, Any] | None = None
+    path: FilePath,
+    solution: "Solution | BaseEstimator",
+    encoding: Encoding | None = None,
+    tuning: dict[str, Any] | None = None,
 ) -> None:
-    """Write the model. Without an `encoding`, each feature is a numeric column of the same name."""
+    """Write the model of a solution or a fitted estimator. The `encoding` is by default its problem's."""
+    if not isinstance(solution, Solution):
+        if not hasattr(solution, "solution_"):
+            raise InputError(
+                "save_model takes a Solution, such as tuning.solution, or a plmodels estimator that has been "
+                f"fitted. This {type(solution).__name__} is neither."
+            )
+        solution, encoding = solution.solution_, encoding or solution.encoding_
     if not solution.found:
         raise SolverError(f"There is no model to save: the status is {solution.status}.")
     problem, figures = solution.problem, solution.to_dict()
     classes = problem.classes
     if classes is not None and classes.dtype.kind == "S":
         classes = classes.astype(str)
-    version = WITH_PRODUCTS if encoding and encoding.interactions else PLAIN
+    if encoding is None or problem.encoding.imputes:  # only the problem knows the medians of its own rows
+        encoding = problem.encoding
     document = {
         "format": FORMAT,
-        "version": OF_COUNTS if solution.link == "log" else version,
+        "version": _version(solution, encoding),
         "link": solution.link,
         "has_offset": solution.has_offset,
         "classes": None if classes is None else classes.tolist(),
@@ -108,8 +128,8 @@ def save_model(
             **({"replaced": solution.replaced} if solution.replaced else {}),
             "tuning": tuning,
         },
-        "encoding": (encoding or Encoding.plain(problem.feature_names)).to_dict(),
-        "numbered": encoding is None and isinstance(problem.feature_names, checks.Numbered),
+        "encoding": encoding.to_dict(),
+        "numbered": isinstance(encoding.columns, checks.Numbered),
     }
     with replacing(path) as draft:
         draft.write_text(json.dumps(document, indent=1, allow_nan=False) + "\n", encoding="utf-8")
@@ -124,6 +144,8 @@ def _numbers(document: dict[str, Any], key: str, shape: tuple[int, ...]) -> Floa
 
 def _model(document: dict[str, Any]) -> Model:
     encoding, features = Encoding.from_dict(document["encoding"]), document["features"]
+    if document.get("numbered") is True:  # it was fitted on columns that had no names
+        encoding = replace(encoding, columns=checks.Numbered(encoding.columns))
     if not isinstance(features, list) or not set(features) <= set(encoding.feature_names):
         raise ValueError("features must list names that the encoding makes")
     classes = None if document["classes"] is None else np.array(document["classes"])
@@ -141,7 +163,6 @@ def _model(document: dict[str, Any]) -> Model:
         classes,
         encoding,
         document.get("about", {}),
-        document.get("numbered") is True,
         link,
         document.get("has_offset") is True,
     )

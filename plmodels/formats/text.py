@@ -11,7 +11,7 @@ from charset_normalizer import from_bytes
 
 from plmodels.aliases import FilePath
 from plmodels.errors import InputError, suggestion
-from plmodels.formats import limits
+from plmodels.tabular import limits
 
 _TABLE_KINDS = (".csv", ".tsv", ".txt", ".tab", ".data", ".xlsx")
 # The first that fits wins, so valid UTF-8 is never second-guessed.

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -125,6 +127,17 @@ def test_an_unproved_model_warns():
     with pytest.warns(ConvergenceWarning, match="not proved"):
         model = SparseSVC(0.005, work_limit=0.02).fit(X, np.arange(60) % 2)
     assert model.status_ == "time_limit" and model.bound_ < model.objective_
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_fit_that_fails_its_proof_warns_with_its_notes(monkeypatch):
+    X, y = linear(30, 0)
+    assert SparseRegressor(method="local").fit(X, y).status_ == "local"
+    unproved = replace(solve(Problem(X, y, lam=0.05)), status="local", notes=("Rescale x1.",))
+    monkeypatch.setattr("plmodels.api.solve", lambda *_, **__: unproved)
+    with pytest.warns(ConvergenceWarning, match="not proved.*Rescale x1"):
+        model = SparseRegressor(0.05).fit(X, y)
+    assert (model.notes_, model.solution_) == (("Rescale x1.",), unproved)
 
 
 def test_a_loss_of_the_other_kind_is_refused():

@@ -40,6 +40,13 @@ def test_new_rows_are_matched_by_name(table):
     assert rows.y is None
 
 
+def test_an_unseen_category_sets_no_indicator(table):
+    rows = formats.read_rows(table("size,colour,flag,sex\n1,gren,0,x\n1,red,0,m\n"), ENCODING)
+    assert rows.X.tolist() == [[1, 0, 0, 0, 0, 0, 1, 1], [1, 0, 0, 1, 0, 1, 1, 1]]
+    assert "'gren', so 1 row(s) get no level's effect. Did you mean 'green'" in rows.notes[0]
+    assert "'x', so 1 row(s) count as 'f'" in rows.notes[1]
+
+
 def test_only_the_wanted_features_need_be_there(table):
     path = table("id,size,flag,y\np,2,,7\nq,3,,8\nr,,,9\n")
     rows = formats.read_rows(path, ENCODING, features=["size^2", "size"], drop_missing=True)
@@ -60,10 +67,12 @@ def test_a_file_a_frame_and_an_exported_dat_give_the_training_rows(table, tmp_pa
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        (TRAINING.replace("green", "gren"), "line 3, column 'colour': .*not seen.*Did you mean 'green'"),
         (TRAINING.replace("size", "sise"), "no column 'size'. Did you mean 'sise'"),
         (TRAINING.replace("-2", "big"), "line 3, column 'size': 'big' is not a number"),
-        (TRAINING.replace("-2", ""), "line 3, column 'size': The value is missing"),
+        (
+            TRAINING.replace("-2", ""),
+            "line 3, column 'size': The value is missing.*fit the model with --impute",
+        ),
         (TRAINING.replace("-2", "1e200"), "overflow"),
         (TRAINING.replace(",y", ",z"), "no column 'y'"),
     ],

@@ -10,8 +10,8 @@ import pytest
 from openpyxl import Workbook
 
 from plmodels import InputError, formats
-from plmodels.formats import limits
 from plmodels.formats.dat.schema import Declaration
+from plmodels.tabular import limits
 
 MEMORY_CAP = 600 << 20
 READ = f"""

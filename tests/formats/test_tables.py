@@ -4,6 +4,7 @@ import gzip
 import random
 import re
 import unicodedata
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -11,6 +12,7 @@ import pytest
 from openpyxl import Workbook
 
 from plmodels import InputError, formats
+from plmodels.cli.options import Source
 
 CLEAN = """âge,dose,town,outcome
 61,1200.5,Bern,good
@@ -188,13 +190,38 @@ def test_options_settle_what_is_ambiguous(load):
     assert dataset.problem.feature_names == ("g=AA", "g=Aa", "g=NA", "k=1", "k=2", "k=5")
 
 
-def test_a_response_that_may_be_coded_classes_is_pointed_out(load):
-    text = "a,y\n" + "".join(f"{k / 7},{k % 3}\n" for k in range(12))
-    assert "--loss hinge" in load(text).notes[0]
+@pytest.mark.parametrize(("rows", "loss", "other"), [(12, "squared", "hinge"), (30, "hinge", "squared")])
+def test_a_few_whole_numbers_need_a_loss_except_in_a_dat_file(load, rows, loss, other):
+    text = "a,y\n" + "".join(f"{k / 7},{k % 3}\n" for k in range(rows))
+    with pytest.raises(InputError, match=r"only 3 values.*--loss"):
+        load(text)
     assert load(text, loss="squared").notes == ()
-    longer = load("a,y\n" + "".join(f"{k / 7},{k % 3}\n" for k in range(30)))
-    assert longer.problem.multiclass
-    assert "--loss squared" in longer.notes[0]
+    dat = f"set OBS := {' '.join(map(str, range(rows)))}; set FEATURES := a;"
+    dat += f"param x : a := {' '.join(f'{k} {k / 7}' for k in range(rows))};"
+    dat += f"param y := {' '.join(f'{k} {k % 3}' for k in range(rows))};"
+    dataset = load(dat, name="a.dat")
+    assert dataset.problem.preferring_logistic().loss == loss
+    assert f"--loss {other}" in dataset.notes[0]
+
+
+def test_a_fold_column_labels_the_rows_and_is_not_fitted(load):
+    text = "a,y,site\n1.5,2.5,u\n,1,v\n2.5,3,w\n0.5,7,u\n"
+    dataset = load(text, fold_column="site", drop_missing=True)
+    assert (dataset.problem.feature_names, dataset.encoding.target) == (("a",), "y")
+    assert dataset.fold_labels.tolist() == ["u", "w", "u"]
+    assert load(CLEAN).fold_labels is None
+    with pytest.raises(InputError, match=r"line 4, column 'site'.*--fold-column"):
+        load(text.replace("w", ""), fold_column="site", drop_missing=True)
+    source = Source((Path("a.csv"),), {"ignore": ("b",), "fold_column": "site"})
+    assert source.arguments(loss="logistic") == [
+        "a.csv",
+        "--ignore",
+        "b",
+        "--ignore",
+        "site",
+        "--loss",
+        "logistic",
+    ]
 
 
 def test_numbers_can_be_column_names(load):

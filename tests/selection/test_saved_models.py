@@ -29,7 +29,7 @@ def saved(tmp_path, X, y, **settings):
 )
 def test_a_loaded_model_predicts_as_the_solution_did(tmp_path, design, labels, lam):
     X, y = design(60, 0, p=6)
-    solution, path = saved(tmp_path, X, labels(y), lam=lam)
+    solution, path = saved(tmp_path, X, labels(y), lam=lam, loss="squared" if design is linear else "hinge")
     model, new = load_model(path), design(200, 1, p=6)[0]
     np.testing.assert_allclose(model.decision_function(new), solution.decision_function(new), atol=1e-12)
     assert model.predict(new).dtype.kind == solution.predict(new).dtype.kind
@@ -50,7 +50,7 @@ def test_a_data_frame_needs_only_the_selected_columns_in_any_order(tmp_path):
     ("changes", "message"),
     [
         ({"format": "other"}, "not a saved model"),
-        ({"version": 4}, "Upgrade"),
+        ({"version": 5}, "Upgrade"),
         ({"coef": [1.0]}, "coef must hold"),
         ({"coef": ["1", "2"]}, "coef must hold"),
         ({"intercept": float("nan")}, "intercept must hold"),

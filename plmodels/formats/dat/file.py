@@ -17,7 +17,7 @@ from plmodels.formats.dat.tokens import QUOTE, Text, Tokens
 from plmodels.formats.dat.values import ABSENT, DataSection
 from plmodels.formats.dat.writer import quoted
 from plmodels.formats.text import read_text
-from plmodels.formats.values import is_missing, mostly_numbers, narrowed, to_numbers, twin_labels
+from plmodels.tabular.values import is_missing, mostly_numbers, narrowed, to_numbers, twin_labels
 
 _TRUTHS = {"1": True, "true": True, "yes": True, "0": False, "false": False, "no": False}
 _ASSIGNMENT = re.compile(r"\s*(\w+)\s*(?:\[(.+)\])?\s*:?=(.*)", re.DOTALL)

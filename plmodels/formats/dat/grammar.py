@@ -13,9 +13,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from plmodels.errors import InputError, suggestion
-from plmodels.formats import limits
 from plmodels.formats.dat.schema import Declaration
 from plmodels.formats.dat.tokens import END, Tokens
+from plmodels.tabular import limits
 
 Positions = NDArray[np.intc]
 Slice = list[int | None]  # for each subscript, the token that fixes it, or None for `*`

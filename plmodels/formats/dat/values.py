@@ -12,11 +12,11 @@ from numpy.typing import NDArray
 
 from plmodels.aliases import Floats
 from plmodels.errors import InputError, suggestion
-from plmodels.formats import limits
 from plmodels.formats.dat.grammar import Parser, Positions, Statement
 from plmodels.formats.dat.schema import Declaration, Defaulted
 from plmodels.formats.dat.tokens import QUOTE, Tokens
-from plmodels.formats.values import number_text, to_number, to_numbers
+from plmodels.tabular import limits
+from plmodels.tabular.values import number_text, to_number, to_numbers
 
 _NAMED_SETS = ("OBS", "FEATURES")
 ABSENT = -1

@@ -11,8 +11,8 @@ from plmodels.aliases import FilePath, Floats
 from plmodels.fields import Form, parameters
 from plmodels.formats.atomic import replacing
 from plmodels.formats.dat import schema
-from plmodels.formats.values import is_missing, number_text, to_number
 from plmodels.problem import Problem
+from plmodels.tabular.values import is_missing, number_text, to_number
 
 _BARE = re.compile(r"[A-Za-z_][A-Za-z0-9_.]*")
 _COUNTING_NUMBER = re.compile(r"0|[1-9][0-9]{0,14}")

@@ -1,1 +1,1 @@
-"""Delimited text, workbooks and data frames."""
+"""Delimited text and workbooks."""

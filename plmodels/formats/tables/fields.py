@@ -7,9 +7,10 @@ from typing import Any
 import numpy as np
 
 from plmodels.errors import InputError, listing
-from plmodels.formats.tables import columns
-from plmodels.formats.tables.encoding import Encoding
-from plmodels.formats.tables.table import Table
+from plmodels.tabular import columns
+from plmodels.tabular.design import Design
+from plmodels.tabular.encoding import Encoding
+from plmodels.tabular.table import Table
 
 Fields = dict[str, Any]
 Names = str | Sequence[str]
@@ -58,6 +59,7 @@ def table_fields(
     degree: int,
     interactions: bool,
     drop_missing: bool,
+    impute: bool,
     target: str | None,
     weight_column: str | None,
     offset_column: str | None,
@@ -95,16 +97,20 @@ def table_fields(
         if column not in (response, *kept):
             columns.check_level_count(table, column)
 
-    complete = columns.complete_rows(
-        table, sorted([*inputs, response, *by_row.values()]), drop_missing, literal
-    )
+    used = sorted([*inputs, response, *by_row.values()])
+    complete = columns.complete_rows(table, used, drop_missing, literal, predictors=inputs, impute=impute)
     names = columns.row_names(table, identifiers)[complete]
     table = table if complete.all() else table.rows(complete)
-    encoding = Encoding.learn(table, inputs, categories, degree, table.names[response], interactions)
+    encoding = Encoding.learn(
+        table, inputs, categories, degree, table.names[response], interactions, impute, literal
+    )
+    if impute:
+        notes += columns.filled_note(table, inputs, literal)
     if "offset" in by_row:
         encoding = dataclasses.replace(encoding, offset=table.names[by_row["offset"]])
     fields = {
-        "X": encoding.apply(table, encoding.features),
+        "X": Design(table, encoding) if impute else encoding.apply(table, encoding.features),
+        "impute": impute,
         "y": columns.response(table, response),
         "feature_names": encoding.feature_names,
         "obs_names": names,

@@ -1,6 +1,5 @@
 """What the first rows of a table say about it: where its header is, and which decimal mark it uses."""
 
-import re
 from collections import Counter
 from itertools import islice
 from statistics import median_high
@@ -9,29 +8,9 @@ import numpy as np
 
 from plmodels.errors import InputError
 from plmodels.formats.tables.records import Record
-from plmodels.formats.values import is_missing, to_number
+from plmodels.tabular.values import is_missing, parse_number, to_number
 
-_GROUP = "[ '’\u00a0\u202f{}]"
-_NUMBER = {
-    mark: re.compile(
-        rf"[-+]?(?:[1-9]\d{{0,2}}(?:{_GROUP.format(other)}\d{{3}})+|\d*)(?:[{mark}]\d*)?(?:[eE][-+]?\d+)?"
-    )
-    for mark, other in (".,", ",.")
-}
 _CELLS_FOR_DECIMAL_MARK = 20_000
-
-
-def parse_number(cell: str, mark: str | None) -> float:
-    """A number as people write it, with thousands grouped or a true minus sign; otherwise NaN.
-
-    Where the decimal mark is not known, a cell with a comma is not guessed at.
-    """
-    if mark is None:
-        return np.nan if "," in cell else parse_number(cell, ".")
-    cell = cell.strip().replace("−", "-")
-    if not _NUMBER[mark].fullmatch(cell):
-        return np.nan
-    return to_number(re.sub(rf"[^-+\deE{mark}]", "", cell).replace(mark, "."))
 
 
 def _is_number(cell: str) -> bool:

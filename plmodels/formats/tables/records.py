@@ -12,8 +12,8 @@ from typing import NamedTuple
 from zipfile import ZipFile
 
 from plmodels.errors import InputError
-from plmodels.formats import limits
 from plmodels.formats.text import read_bytes, read_text, too_large
+from plmodels.tabular import limits
 
 # On a tie the earlier wins: commas also stand inside numbers, and spaces inside names.
 _DELIMITERS = "\t;|,"

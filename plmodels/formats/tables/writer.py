@@ -9,7 +9,7 @@ from typing import Any
 
 from plmodels.aliases import FilePath
 from plmodels.formats.atomic import replacing
-from plmodels.formats.values import to_number
+from plmodels.tabular.values import to_number
 
 _FORMULA_STARTS = ("=", "+", "-", "@")
 

@@ -13,8 +13,8 @@ from plmodels.aliases import Floats
 from plmodels.fields import Form
 from plmodels.formats.dat import schema
 from plmodels.formats.dat.writer import data_statements, data_word, quoted, table_statement
-from plmodels.formats.values import number_text, to_number
 from plmodels.problem import Problem
+from plmodels.tabular.values import number_text, to_number
 
 RESERVED = ("OBS", "FEATURES", "CLASSES", "x", "y", "w", "b", "used")
 _LONGEST_NAME = 100  # bytes

@@ -9,8 +9,8 @@ from typing import Any, Literal, NamedTuple
 
 from plmodels.aliases import Floats
 from plmodels.errors import InputError, suggestion
-from plmodels.formats.values import to_number
 from plmodels.mip.programs.program import Program
+from plmodels.tabular.values import to_number
 
 Ending = Literal["finished", "time_limit", "interrupted"]
 

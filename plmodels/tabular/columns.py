@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from plmodels.errors import InputError, listing
-from plmodels.formats.tables.table import UNNAMED, Table
-from plmodels.formats.values import is_missing, mostly_numbers, narrowed, twin_labels
+from plmodels.tabular.table import UNNAMED, Table
+from plmodels.tabular.values import is_missing, mostly_numbers, narrowed, twin_labels
 
 # Names that mark an identifier even when values repeat, and names that do so only when none does.
 _ID_NAME = re.compile(r"(?i:(.*[\W_])?(uu)?id|id[\W_].*|unnamed: \d+)|.*[a-z]I[Dd]")
@@ -58,10 +58,17 @@ def not_a_number(table: Table, column: int, advice: str = "") -> InputError:
     return table.error(_first_row(table, column, word), column, f"{word[:60]!r} is not a number.{advice}")
 
 
+def as_category(table: Table, column: int) -> str:
+    """How to have a column one-hot encoded as it stands."""
+    if table.from_python:
+        return "give it the dtype 'category'."
+    return f"pass --categorical {table.names[column]!r}."
+
+
 def check_labels(table: Table, column: int) -> None:
     """Refuse words that are really numbers with a slip or a unit, or that spell a label two ways."""
     words = _words(table, column)
-    advice = f"pass --categorical {table.names[column]!r}."
+    advice = as_category(table, column)
     if _mixed(table, column, words) or _has_units(words):
         raise not_a_number(
             table, column, f" Write a plain number or, if the column holds categories, {advice}"
@@ -75,9 +82,10 @@ def check_level_count(table: Table, column: int) -> None:
     levels, rows = len(set(_words(table, column))), len(table.numbers)
     if levels > max(_FEW_LEVELS, rows // 2):
         name = repr(table.names[column])
+        leave_out = "Drop it" if table.from_python else f"Leave it out with --ignore {name}"
         raise InputError(
             f"{table.source}: Column {name} has {levels} different words in {rows} rows, like an identifier. "
-            f"Leave it out with --ignore {name}, or one-hot encode it with --categorical {name}."
+            f"{leave_out} or, to one-hot encode it, {as_category(table, column)}"
         )
 
 
@@ -142,28 +150,62 @@ def gaps(table: Table, columns: Sequence[int], literal: Collection[int] = ()) ->
     return missing[:, columns]
 
 
+def _by_column(table: Table, columns: Sequence[int], missing: NDArray[np.bool_]) -> str:
+    counts = missing.sum(axis=0)
+    worst = [place for place in np.argsort(-counts, kind="stable") if counts[place]]
+    return listing([f"{counts[place]} in {table.names[columns[place]]!r}" for place in worst])
+
+
+def filled_note(table: Table, columns: Sequence[int], literal: Collection[int]) -> list[str]:
+    missing = gaps(table, columns, literal)
+    if not missing.any():
+        return []
+    return [f"Filled in {missing.sum()} missing value(s): {_by_column(table, columns, missing)}."]
+
+
+def _ways_out(table: Table, imputable: bool, fitted: bool, any_complete: bool) -> str:
+    ways = ["Fill them in"]
+    if imputable:
+        option = "impute=True" if table.from_python else "--impute"
+        ways.append(f"{'fit the model with' if fitted else 'pass'} {option} to have predictors filled in")
+    if table.from_python:
+        ways.append("drop those rows")
+    else:
+        ways.append("pass --drop-missing to leave those rows out" if any_complete else "--ignore a column")
+    return f"{', '.join(ways[:-1])}, or {ways[-1]}."
+
+
 def complete_rows(
-    table: Table, columns: Sequence[int], drop_missing: bool, literal: Collection[int] = ()
+    table: Table,
+    columns: Sequence[int],
+    drop_missing: bool,
+    literal: Collection[int],
+    *,
+    predictors: Collection[int],
+    impute: bool,
+    fitted: bool = False,
 ) -> NDArray[np.bool_]:
-    """The rows to use. Infinite values are refused, and so are missing ones unless their rows may go."""
+    """The rows to use. Infinite values are refused, and so are missing ones unless their rows may go.
+
+    With `impute`, the `predictors` among the columns may have gaps. `fitted` says that the model exists.
+    """
     infinite = np.isinf(table.numbers)[:, columns]
     if infinite.any():
         row, place = divmod(int(infinite.argmax()), len(columns))
         raise table.error(row, columns[place], f"The value is infinite ({infinite.sum()} in all).")
-    missing = gaps(table, columns, literal)
+    missing, fillable = gaps(table, columns, literal), np.isin(columns, list(predictors))
+    if impute:
+        missing[:, fillable] = False
     complete = missing.sum(axis=1) == 0
     if complete.all() or (drop_missing and complete.any()):
         return complete
-    counts = missing.sum(axis=0)
-    worst = [place for place in np.argsort(-counts, kind="stable") if counts[place]]
-    where = listing([f"{counts[place]} in {table.names[columns[place]]!r}" for place in worst])
-    advice = "pass --drop-missing to leave those rows out" if complete.any() else "--ignore a column"
+    advice = _ways_out(table, bool(missing[:, fillable].any()), fitted, bool(complete.any()))
     row = int(complete.argmin())
     raise table.error(
         row,
         columns[missing[row].argmax()],
         f"The value is missing. In all, {(~complete).sum()} of {len(complete)} rows have missing values "
-        f"({where}). Fill them in, or {advice}.",
+        f"({_by_column(table, columns, missing)}). {advice}",
     )
 
 

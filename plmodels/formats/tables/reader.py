@@ -1,80 +1,22 @@
-"""A table in memory, and how a file or a data frame becomes one."""
+"""From a file to a table in memory."""
 
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
-from functools import cached_property
 from itertools import chain, islice
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import numpy as np
-from numpy.typing import NDArray
 
-from plmodels.aliases import Floats
-from plmodels.errors import InputError, suggestion
-from plmodels.formats import limits
+from plmodels.errors import InputError
 from plmodels.formats.tables import layout
-from plmodels.formats.tables.cells import Cells, tidy
 from plmodels.formats.tables.records import DelimitedText, Record, head_of, sheet_records
 from plmodels.formats.text import kind_of
-from plmodels.formats.values import number_text
+from plmodels.tabular import limits
+from plmodels.tabular.cells import Cells, tidy
+from plmodels.tabular.table import UNNAMED, Table
 
-if TYPE_CHECKING:
-    from pandas import DataFrame
-
-UNNAMED = "(unnamed)"  # a first column without a name, where pandas and R write the row names
 _BATCH_CELLS = 1 << 15
 _SUMMARIES = frozenset({"total", "totals", "grand total", "sum", "mean", "average"})
-
-
-@dataclass
-class Table:
-    source: str
-    names: list[str]
-    numbers: Floats  # NaN where a cell is missing or a word
-    lines: NDArray[np.intp] | None = None
-    words: dict[int, np.ndarray] = field(default_factory=dict)  # "" where a cell is a number or empty
-
-    @cached_property
-    def places(self) -> dict[str, int]:
-        return dict(zip(self.names, range(len(self.names)), strict=True))
-
-    @cached_property
-    def _folded(self) -> dict[str, list[int]]:
-        folded: dict[str, list[int]] = {}
-        for column, name in enumerate(self.names):
-            folded.setdefault(tidy(name).casefold(), []).append(column)
-        return folded
-
-    def find(self, name: str) -> int | None:
-        """The column of that name or, failing that, the only one that differs just in letter case."""
-        if name in self.places:
-            return self.places[name]
-        alike = self._folded.get(tidy(name).casefold(), [])
-        return alike[0] if len(alike) == 1 else None
-
-    def column(self, name: str) -> int:
-        if (found := self.find(name)) is None:
-            raise InputError(f"{self.source} has no column {name!r}.{suggestion(name, self.names)}")
-        return found
-
-    def labels(self, column: int) -> list[str]:
-        """Every cell of a column as text."""
-        numbers = self.numbers[:, column]
-        labels = self.words[column].copy() if column in self.words else np.full(len(numbers), "", object)
-        numeric = ~np.isnan(numbers)
-        labels[numeric] = [number_text(number) for number in numbers[numeric].tolist()]
-        return labels.tolist()
-
-    def rows(self, kept: NDArray[np.bool_]) -> "Table":
-        words = {column: values[kept] for column, values in self.words.items()}
-        lines = None if self.lines is None else self.lines[kept]
-        return Table(self.source, self.names, self.numbers[kept], lines, words)
-
-    def error(self, row: int, column: int, message: str) -> InputError:
-        line = f"row {row + 1}" if self.lines is None else f"line {self.lines[row]}"
-        return InputError(f"{self.source}, {line}, column {self.names[column]!r}: {message}")
 
 
 def _fitted(records: Iterable[Record], width: int, source: str, may_be_short: bool) -> Iterator[Record]:
@@ -149,20 +91,6 @@ def _refuse_summary_row(table: Table) -> None:
             raise table.error(
                 -1, column, f"{last!r} looks like a summary row, not an observation. Remove it."
             )
-
-
-def frame_table(frame: "DataFrame") -> Table:
-    """A pandas frame, with its text read as a file's would be."""
-    numeric = np.array([dtype.kind in "iuf" for dtype in frame.dtypes], bool)
-    numbers, words = np.empty(frame.shape), {}
-    numbers[:, numeric] = frame.iloc[:, numeric].to_numpy(float, na_value=np.nan)
-    if frame.size and not numeric.all():
-        others, columns = frame.iloc[:, ~numeric], (~numeric).nonzero()[0].tolist()
-        cells = Cells(len(columns), None)
-        cells.add(np.where(others.isna(), "", others.to_numpy(object).astype(str)).tolist())
-        numbers[:, columns], found = cells.finish()
-        words = {columns[place]: values for place, values in found.items()}
-    return Table("The data frame", [tidy(str(name)) for name in frame.columns], numbers, None, words)
 
 
 def read_table(

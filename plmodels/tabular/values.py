@@ -1,6 +1,7 @@
 """What .dat files and tables share: which words are numbers, which mean "missing", and what makes a label."""
 
 import math
+import re
 from collections.abc import Iterable, Sequence
 from unicodedata import normalize
 
@@ -10,6 +11,13 @@ from plmodels.aliases import Floats
 
 # "None" is left out on purpose: it is more often a category than a gap.
 _MISSING = frozenset({"", "na", "n/a", "n.a.", "#n/a", "<na>", "nan", "null", "?", ".", "-", "--", "–", "—"})
+_GROUP = "[ '’\u00a0\u202f{}]"
+_NUMBER = {
+    mark: re.compile(
+        rf"[-+]?(?:[1-9]\d{{0,2}}(?:{_GROUP.format(other)}\d{{3}})+|\d*)(?:[{mark}]\d*)?(?:[eE][-+]?\d+)?"
+    )
+    for mark, other in (".,", ",.")
+}
 
 
 def is_missing(word: str) -> bool:
@@ -58,3 +66,16 @@ def twin_labels(labels: Iterable[str]) -> tuple[str, str] | None:
         if (first := seen.setdefault(normalize("NFKC", label).casefold().rstrip("."), label)) != label:
             return first, label
     return None
+
+
+def parse_number(cell: str, mark: str | None) -> float:
+    """A number as people write it, with thousands grouped or a true minus sign; otherwise NaN.
+
+    Where the decimal mark is not known, a cell with a comma is not guessed at.
+    """
+    if mark is None:
+        return np.nan if "," in cell else parse_number(cell, ".")
+    cell = cell.strip().replace("−", "-")
+    if not _NUMBER[mark].fullmatch(cell):
+        return np.nan
+    return to_number(re.sub(rf"[^-+\deE{mark}]", "", cell).replace(mark, "."))

@@ -12,8 +12,7 @@ from unicodedata import normalize
 import numpy as np
 
 from plmodels.aliases import Floats
-from plmodels.formats.tables.layout import parse_number
-from plmodels.formats.values import is_missing, to_numbers
+from plmodels.tabular.values import is_missing, parse_number, to_numbers
 
 
 def tidy(word: str) -> str:
