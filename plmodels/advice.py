@@ -61,8 +61,11 @@ def _unpaid_note(problem: Problem, coef: Floats) -> tuple[str, ...]:
     if penalty.l1_share in (None, 1) or not epsilon or not (problem.lam or problem.budget):
         return ()
     size = penalty.magnitudes(coef) * problem.sample.scale
-    small = ((size > 0) & (size < epsilon * _ALMOST)).nonzero()[0].tolist()
-    if not (names := [problem.feature_names[j] for j in small if problem.penalty_factor[j]]):
+    paying = size >= epsilon * _ALMOST
+    if np.count_nonzero(paying) == np.count_nonzero(size):  # the usual case, kept quick for paths
+        return ()
+    unpaid = (size > 0) & ~paying & (problem.penalty_factor > 0)
+    if not (names := [problem.feature_names[j] for j in unpaid.nonzero()[0]]):
         return ()
     where = f" at lambda = {problem.lam:.7g}" if problem.lam else ""
     remedy = "Lower" if problem.standardize else "Standardize the columns if their units differ, or lower"

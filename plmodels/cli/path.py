@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import re
 import shlex
 import time
 from collections.abc import Iterator, Sequence
@@ -57,8 +58,9 @@ def restating_options(source: Source, given: Problem, fitted: Problem) -> dict[s
 
     changes = restated(given, fitted)
     if factors := changes.pop("penalty_factor", None):  # it has no option of its own
-        replaced = ("penalty_factor", "lambda", *changes)
-        kept = [each for each in source.given.get("assignments", ()) if not each.strip().startswith(replaced)]
+        replaced = ("penalty_factor", "lambda", "standardize", *changes)
+        assigned = source.given.get("assignments", ())
+        kept = [each for each in assigned if re.split(r"[\[:=]", each)[0].strip() not in replaced]
         pairs = (
             f"{quoted(name)} {factor}" for name, factor in zip(fitted.feature_names, factors, strict=True)
         )
@@ -159,10 +161,13 @@ def _with_defaults(source: Source, route: dict[str, Any]) -> tuple[Problem, dict
 
     given = source.load(standardize=True).problem
     problem = unit_free(given.preferring_logistic())
-    chosen = {"loss": problem.loss, "standardize": problem.standardize}
-    words = source.arguments(**chosen, **restating_options(source, given, problem), lam=None)
+    changes = {"lam": None, "standardize": problem.standardize, **restating_options(source, given, problem)}
+    if problem.loss != given.loss:
+        changes["loss"] = problem.loss
+    words = source.arguments(**changes)
     words += [word for name, value in route.items() for word in (f"--{name}", value)]
-    settings = chosen | {"gamma": problem.gamma, "epsilon": problem.epsilon} | restated(given, problem)
+    settings = {name: getattr(problem, name) for name in ("loss", "standardize", "gamma", "epsilon")}
+    settings |= restated(given, problem)
     return problem, {"settings": settings, "command": shlex.join(["plmodels", "solve", *words])}
 
 
