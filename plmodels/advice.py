@@ -44,16 +44,16 @@ def constant_note(problem: Problem, lambda_given: bool = True) -> str:
     if "hinge_hides_rare" not in problem.memo:
         hinge = problem.classes is not None and problem.loss_function.kind is Kind.KINKED
         problem.memo["hinge_hides_rare"] = hinge and 1 - _class_shares(problem).max() < _RARE
+    remedies = []
     if lambda_given and (problem.lam or problem.budget):
-        remedy = "Try a smaller lambda." if problem.lam else "Try a larger budget."
-    else:
-        remedy = "These features may say little about the response: try others, or their powers and products."
+        remedies.append("Try a smaller lambda." if problem.lam else "Try a larger budget.")
     if problem.memo["hinge_hides_rare"]:
-        remedy += (
-            " With rare classes the hinge loss is often least with no features at all: "
+        remedies.append(
+            "With rare classes the hinge loss is often least with no features at all: "
             "try the logistic loss, or balanced class weights."
         )
-    return f"{CONSTANT} {remedy}"
+    otherwise = "These features may say little about the response: try others, or their powers and products."
+    return f"{CONSTANT} {' '.join(remedies) or otherwise}"
 
 
 def _unpaid_note(problem: Problem, coef: Floats) -> tuple[str, ...]:
