@@ -30,6 +30,7 @@ _HEAVY = ("loss", "class_weight", "intercept", "standardize", "big_m")
 _LIGHT = frozenset(setting.name for setting in _SCALARS).difference(_HEAVY)
 # Where rounding could move an objective by more than this share, its scores are summed exactly.
 _OBJECTIVE_ERROR = 2e-10
+_TOO_LATE_TO_IMPUTE = "impute acts when the columns are encoded, so give the data frame again."
 
 Function = TypeVar("Function", Loss, Penalty)
 
@@ -104,7 +105,7 @@ class Problem(Fields):
         self._set(impute=checks.flag("impute", self.impute))
         if isinstance(names, Encoded):
             if self.impute and not names.encoding.imputes:
-                raise InputError("impute acts when the columns are encoded, so give X again.", "impute")
+                raise InputError(_TOO_LATE_TO_IMPUTE, "impute")
         elif not isinstance(X, Design) and (self.impute or has_text(X)):
             matching.refuse_repeats(X, own)
             X = Design.of(X, names, self.impute)
@@ -193,6 +194,8 @@ class Problem(Fields):
                 twin.__dict__.pop("rules", None)
             twin._check_combination()
             return twin
+        if self.impute and not changes.get("impute", True) and "X" not in changes:
+            raise InputError(_TOO_LATE_TO_IMPUTE, "impute")
         design = None
         if (names := matching.column_names(changes.get("X"))) and "feature_names" not in changes:
             if (impute := changes.get("impute", self.impute)) or has_text(changes["X"]):
