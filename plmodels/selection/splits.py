@@ -9,10 +9,12 @@ from numpy.typing import NDArray
 from plmodels import checks
 from plmodels.errors import InputError
 from plmodels.problem import Problem
+from plmodels.selection.groups import GroupedFolds
 
 Rows = NDArray[np.intp]
-# A number of folds, "loo" for leave-one-out, a share of rows to hold out, or (train, test) pairs of rows.
-Folds = int | float | str | Iterable[tuple[Any, Any]]
+# A number of folds, "loo" for leave-one-out, a share of rows to hold out, one of those by groups of rows, or
+# (train, test) pairs of rows.
+Folds = int | float | str | GroupedFolds | Iterable[tuple[Any, Any]]
 
 MOST_FOLDS = 5000
 
@@ -71,7 +73,12 @@ def _given_splits(problem: Problem, pairs: Iterable[tuple[Any, Any]]) -> list[Sp
 
 
 def make_splits(problem: Problem, folds: Folds, seed: int) -> list[Split]:
-    if not isinstance(folds, int | float | str | np.number):
+    if isinstance(folds, GroupedFolds):
+        tests = folds.test_rows(problem, generator(seed))
+        if len(tests) > MOST_FOLDS:
+            raise InputError(f"There can be at most {MOST_FOLDS} folds, not {len(tests)}.")
+    elif isinstance(folds, int | float | str | np.number):
+        tests = _test_rows(problem, folds.lower() if isinstance(folds, str) else folds, seed)
+    else:
         return _given_splits(problem, folds)
-    tests = _test_rows(problem, folds.lower() if isinstance(folds, str) else folds, seed)
     return [Split(np.setdiff1d(problem.sample.rows, test), np.sort(test)) for test in tests]

@@ -8,13 +8,15 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import compress
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Protocol, overload
 
 import numpy as np
 
 from plmodels.criteria import CRITERIA, has_likelihood, information
 from plmodels.errors import InputError, choose
 from plmodels.problem import Problem
+from plmodels.selection.model_summary import ModelSummary, plain, summarize_model
+from plmodels.selection.result import Tuning
 from plmodels.solution import Solution
 
 if TYPE_CHECKING:
@@ -55,10 +57,6 @@ def _figures(solution: Solution) -> dict[str, float]:
     if has_likelihood(problem) and not own_objective:
         figures |= {name: information(solution, name) for name in CRITERIA}
     return figures
-
-
-def _plain(value: Any) -> Any:
-    return None if isinstance(value, float) and not math.isfinite(value) else value
 
 
 @dataclass(frozen=True, eq=False)
@@ -132,7 +130,7 @@ class Summary:
     def to_dict(self) -> dict[str, Any]:
         """Plain JSON values; None stands for what is infinite."""
         models = [
-            {name: _plain(value) for name, value in row.items()} | solution.to_dict()
+            {name: plain(value) for name, value in row.items()} | solution.to_dict()
             for row, solution in zip(self._rows(), self.solutions, strict=True)
         ]
         return {
@@ -145,8 +143,36 @@ class Summary:
         }
 
 
-def summarize(solutions: Iterable[Solution], criterion: str | None = None) -> Summary:
-    """Set out what `subsets` returned. Pass the `criterion` that it was given, if any."""
+class Fitted(Protocol):
+    solution_: Solution
+
+
+def _one_model(model: Any) -> Solution | Tuning:
+    fitted = getattr(model, "tuning_", None) or getattr(model, "solution_", model)
+    if not isinstance(fitted, Solution | Tuning):
+        raise InputError(
+            "summarize takes a Solution, a Tuning, a fitted plmodels estimator or the list that `subsets` "
+            f"returns; this {type(model).__name__} is none of them."
+        )
+    return fitted
+
+
+@overload
+def summarize(solutions: Iterable[Solution], criterion: str | None = None) -> Summary: ...
+@overload
+def summarize(solutions: Solution | Tuning | Fitted, **options: Any) -> ModelSummary: ...
+def summarize(solutions: Any, criterion: str | None = None, **options: Any) -> Summary | ModelSummary:
+    """Set out one model, or else the list that `subsets` returned with the `criterion` that it was given.
+
+    One model is a `Solution`, a `Tuning` or a fitted estimator. Its options are `test=(X, y)`, `bootstrap`
+    and `seed`; see docs/summary.md.
+    """
+    if not isinstance(solutions, Iterable) or hasattr(solutions, "fit"):
+        if criterion is not None:
+            raise InputError("A criterion ranks the solutions of `subsets`, and this is one model.", "criterion")
+        return summarize_model(_one_model(solutions), **options)
+    if options:
+        raise InputError(f"{min(options)} goes with one model, such as summarize(solutions).winner.")
     solutions = list(solutions)
     if any(solution.problem.max_features is None for solution in solutions):
         raise InputError("summarize takes the solutions of `subsets`, each of which has a size.")
