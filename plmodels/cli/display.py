@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import math
 import sys
+import threading
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -17,6 +18,7 @@ if TYPE_CHECKING:
 
 # Seconds before the first progress line and between lines, on a terminal and in a log.
 _TERMINAL_PACE, _LOG_PACE = (0.5, 0.2), (2.0, 5.0)
+_TICK, _FIRST_SECOND = 0.1, 0.9
 
 
 def note(text: str) -> None:
@@ -59,11 +61,11 @@ def _is_figure(value: Any) -> bool:
 
 
 @contextmanager
-def status_line() -> Iterator[Callable[[str], None]]:
+def status_line(latest_start: float = math.inf) -> Iterator[Callable[[str], None]]:
     """Show the latest text once work has run for a while: in place on a terminal, else line by line."""
     terminal = sys.stderr.isatty()
     delay, interval = _TERMINAL_PACE if terminal else _LOG_PACE
-    due, width = time.monotonic() + delay, 0
+    due, width = time.monotonic() + min(delay, latest_start), 0
 
     def show(text: str) -> None:
         nonlocal due, width
@@ -96,14 +98,38 @@ def solve_progress() -> Iterator[Callable[[Progress], None]]:
         yield report
 
 
+def _bar(label: str, done: int, total: int, started: float) -> str:
+    bar = "#" * (30 * done // max(total, 1))
+    count = f"{done}/{total}" if total else "starting"
+    return f"{label}  [{bar:-<30}]  {count}  {time.monotonic() - started:.0f} s"
+
+
 @contextmanager
 def progress_bar(label: str) -> Iterator[Callable[[int, int], None]]:
     """Yield `update(done, total)`."""
     started = time.monotonic()
     with status_line() as show:
+        yield lambda done, total: show(_bar(label, done, total, started))
 
-        def update(done: int, total: int) -> None:
-            bar = "#" * (30 * done // max(total, 1))
-            show(f"{label}  [{bar:-<30}]  {done}/{total}  {time.monotonic() - started:.0f} s")
 
+@contextmanager
+def ticking_bar(label: str) -> Iterator[Callable[[int, int], None]]:
+    """A `progress_bar` whose clock runs from the first second, however long one step takes."""
+    started, ended, latest = time.monotonic(), threading.Event(), (0, 0)
+
+    def update(done: int, total: int) -> None:
+        nonlocal latest
+        latest = done, total
+
+    def tick() -> None:
+        with status_line(_FIRST_SECOND) as show:
+            while not ended.wait(_TICK):
+                show(_bar(label, *latest, started))
+
+    clock = threading.Thread(target=tick, daemon=True)
+    clock.start()
+    try:
         yield update
+    finally:
+        ended.set()
+        clock.join()

@@ -11,11 +11,13 @@ import click
 
 from plmodels.cli import NO_ANSWER
 from plmodels.cli.display import cell, note, print_json, print_table, solve_progress
+from plmodels.cli.model_report import bootstrap_option, print_features, print_performance, summarized
 from plmodels.cli.options import Source, json_option, output_option, problem_options, solver_options
 
 if TYPE_CHECKING:
     from plmodels.formats import Encoding
     from plmodels.problem import Problem
+    from plmodels.selection.model_summary import ModelSummary
     from plmodels.solution import Solution
 
 _MOST_MEMBERS = 12
@@ -98,7 +100,7 @@ def print_own(solution: Solution) -> None:
             print_table(header, rows)
 
 
-def print_solution(solution: Solution, response: str | None = None) -> None:
+def print_solution(solution: Solution, summary: ModelSummary | None, response: str | None) -> None:
     """The status and figures, then the nonzero coefficients. Notes go to standard error."""
     route = solution.solver + (f", {solution.formulation} formulation" if solution.formulation else "")
     nodes = "" if solution.nodes is None else f", {solution.nodes:,} node{'s' * (solution.nodes != 1)}"
@@ -120,32 +122,47 @@ def print_solution(solution: Solution, response: str | None = None) -> None:
         ]
     for name, text in facts:
         click.echo(f"{name:<11}{text}")
-    if solution.found:
-        print_coefficients(solution)
+    if summary:
+        print_features(summary)
         print_own(solution)
+        print_performance(summary)
     for text in solution.notes:
         note(text)
 
 
-def report(solution: Solution, encoding: Encoding, output: Path | None, as_json: bool) -> None:
-    if as_json:
-        print_json(solution.to_dict())
-    else:
-        print_solution(solution, encoding.target)
-    if not solution.found:
-        sys.exit(NO_ANSWER)
-    if output:
+def report(
+    solution: Solution,
+    encoding: Encoding,
+    output: Path | None,
+    as_json: bool,
+    bootstrap: int | None = None,
+    **own: Any,
+) -> None:
+    if output and solution.found:  # first, so that an interrupted bootstrap does not cost the model
         from plmodels.formats.saved import save_model
 
         save_model(output, solution, encoding)
+    if bootstrap and solution.status == "interrupted":
+        note("The bootstrap was left out, as the solve was interrupted.")
+        bootstrap = None
+    summary = summarized(solution, bootstrap, **own) if solution.found else None
+    if as_json:
+        print_json(solution.to_dict() | {"summary": summary and summary.to_dict()})
+    else:
+        print_solution(solution, summary, encoding.target)
+    if not solution.found:
+        sys.exit(NO_ANSWER)
 
 
 @click.command("solve")
 @problem_options()
 @solver_options()
+@bootstrap_option
 @output_option("Save the model as JSON, for `plmodels predict`.")
 @json_option
-def command(source: Source, solving: dict[str, Any], output: Path | None, as_json: bool) -> None:
+def command(
+    source: Source, solving: dict[str, Any], bootstrap: int | None, output: Path | None, as_json: bool
+) -> None:
     """Fit one model to a table, .dat files or both, and prove it optimal.
 
     Options override the files. The time limit or Ctrl-C gives the best solution so far, with its gap.
@@ -155,4 +172,4 @@ def command(source: Source, solving: dict[str, Any], output: Path | None, as_jso
     problem, encoding, _ = source.load()
     with solve_progress() as progress:
         solution = api.solve(problem, progress=progress, **source.own, **solving)
-    report(solution, encoding, output, as_json)
+    report(solution, encoding, output, as_json, bootstrap, **source.own)

@@ -1,27 +1,30 @@
-"""Estimators that choose λ by cross-validation. docs/estimators.md describes parameters and attributes."""
+"""Estimators that tune themselves. docs/estimators.md describes the parameters and attributes."""
 
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from sklearn.model_selection import check_cv
 from sklearn.utils import check_random_state
 
-from plmodels.errors import InputError
+from plmodels import matching
 from plmodels.estimators.base import Classifier, Logistic, Regressor, SparseModel, with_parameters
 from plmodels.problem import Problem
-from plmodels.selection.grid import DEFAULT_COUNT
+from plmodels.selection.groups import GroupedFolds
+from plmodels.selection.scoring import Score, natural
 from plmodels.selection.tuning import DEFAULT_FOLDS, tune
 
 # Less than the command's: an estimator is often fitted many times over.
 DEFAULT_EFFORT = 10.0
 _TUNE_OPTIONS = {
-    "lambdas": DEFAULT_COUNT,
+    "lambdas": None,
     "gammas": None,
-    "rule": "min",
+    "rule": "auto",
     "standardize": True,
     "screen": None,
     "criterion": "auto",
+    "prove": "chosen",
     "effort": DEFAULT_EFFORT,
+    "time_limit": None,
     "solver": "auto",
     "method": "exact",
 }
@@ -29,25 +32,29 @@ _PARAMETERS: dict[str, Any] = {
     "without": ("lam", "budget"),
     **_TUNE_OPTIONS,
     "cv": DEFAULT_FOLDS,
-    "scoring": "error",
+    "scoring": "auto",
     "random_state": 0,
     "n_jobs": None,
 }
-_LOGISTIC: dict[str, Any] = {"without": ("lam", "budget", "loss"), "scoring": "loss"}
+_LOGISTIC: dict[str, Any] = {"without": ("lam", "budget", "loss")}
 
 
 class _CrossValidated(SparseModel):
+    # Under metadata routing, groups that reach the outer splitter must reach these folds too.
+    __metadata_request__fit: ClassVar = {"groups": True}
+
     cv: Any
-    scoring: str
+    scoring: Score
     random_state: Any
     n_jobs: int | None
 
     def _folds(self, problem: Problem, groups: Any) -> Any:
-        if not isinstance(self.cv, int | float | str | np.number | None):
-            return check_cv(self.cv).split(problem.X, problem.y, groups)
-        if groups is not None:
-            raise InputError("groups needs a splitter that uses them, such as cv=GroupKFold().")
-        return DEFAULT_FOLDS if self.cv is None else self.cv
+        if isinstance(self.cv, int | float | str | np.number | None):
+            folds: Any = DEFAULT_FOLDS if self.cv is None else self.cv
+            return folds if groups is None else GroupedFolds(groups, self.cv)
+        if isinstance(self.cv, GroupedFolds):
+            return self.cv if groups is None else GroupedFolds(groups, self.cv.folds)
+        return check_cv(self.cv).split(problem.X, problem.y, groups)
 
     def _seed(self) -> int:
         if isinstance(self.random_state, int | np.integer):
@@ -55,6 +62,7 @@ class _CrossValidated(SparseModel):
         return int(check_random_state(self.random_state).randint(2**31 - 1))
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None, offset: Any = None) -> Self:
+        matching.row_labels(X=X, y=y, groups=groups)
         problem = self._problem(X, y, sample_weight, offset, fewest_rows=2)
         tuning = tune(
             problem,
@@ -68,6 +76,9 @@ class _CrossValidated(SparseModel):
         self.lam_, self.gamma_, self.best_index_ = tuning.chosen.lam, tuning.chosen.gamma, tuning.best
         columns = zip(*tuning.trials, strict=True)
         self.cv_results_ = dict(zip(tuning.chosen._fields, map(np.array, columns), strict=True))
+        self.cv_results_["score"] = natural(tuning.score, self.cv_results_["score"])
+        self.max_features_, self.ridge_ = tuning.solution.problem.max_features, tuning.solution.problem.ridge
+        self.tuning_ = tuning
         self.selection_frequency_ = tuning.frequency
         self._adopt(tuning.solution, tuning.coef, tuning.support, "effort")
         return self
@@ -75,14 +86,14 @@ class _CrossValidated(SparseModel):
 
 @with_parameters(loss="squared", **_PARAMETERS)
 class SparseRegressorCV(Regressor, _CrossValidated):
-    """`SparseRegressor` with λ, and optionally γ, chosen by cross-validation."""
+    """`SparseRegressor` with its sparsity and shrinkage chosen by cross-validation."""
 
 
 @with_parameters(loss="hinge", class_weight=None, **_PARAMETERS)
 class SparseSVCCV(Classifier, _CrossValidated):
-    """`SparseSVC` with λ, and optionally γ, chosen by stratified cross-validation."""
+    """`SparseSVC` with its sparsity and shrinkage chosen by stratified cross-validation."""
 
 
 @with_parameters(class_weight=None, **_PARAMETERS | _LOGISTIC)
 class SparseLogisticCV(Logistic, _CrossValidated):
-    """`SparseLogistic` with λ, and optionally γ, chosen by the log loss in stratified cross-validation."""
+    """`SparseLogistic` with its sparsity and shrinkage chosen by the cross-validated log loss."""

@@ -5,13 +5,17 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from plmodels.aliases import FilePath
 from plmodels.errors import InputError
 from plmodels.formats.atomic import replacing
 
 SUFFIXES = (".png", ".svg", ".pdf")
 _PANEL_INCHES = (5.0, 4.0)
-_LONGEST_LABEL = 28
+_DATA_INCHES = (4.3, 3.1)  # of a panel, without its titles, names and legend
+_PADDING_INCHES = 0.15
+_LONGEST_LABEL, _LONGEST_TICK = 32, 44
 
 
 def check_picture_path(path: FilePath | None) -> None:
@@ -40,6 +44,16 @@ def picture(path: FilePath, width: float, height: float) -> Iterator[Any]:
         figure.savefig(draft, format=Path(path).suffix[1:].lower())
 
 
+def _make_room(figure: Any, axes: list[Any], rows: int, columns: int) -> None:
+    """Grow the picture by what stands around its panels, so that long names never squeeze the data."""
+    shown = [panel.get_tightbbox(for_layout_only=True) or panel.bbox for panel in axes]
+    around = [np.abs(box.extents - panel.bbox.extents) for box, panel in zip(shown, axes, strict=True)]
+    sides = np.reshape(around, (rows, columns, 4)) / figure.dpi  # left, bottom, right, top
+    width = sides[..., 0::2].max(axis=0).sum() + columns * (_DATA_INCHES[0] + _PADDING_INCHES)
+    height = sides[..., 1::2].max(axis=1).sum() + rows * (_DATA_INCHES[1] + _PADDING_INCHES)
+    figure.set_size_inches(np.maximum(figure.get_size_inches(), (width, height)))
+
+
 @contextmanager
 def panels(path: FilePath, columns: int, rows: int = 1, title: str | None = None) -> Iterator[list[Any]]:
     """Yield the axes, row by row, and write the picture when the block ends."""
@@ -50,11 +64,21 @@ def panels(path: FilePath, columns: int, rows: int = 1, title: str | None = None
         if title:
             figure.suptitle(title)
         yield axes
+        _make_room(figure, axes, rows, columns)
 
 
 def bars(panel: Any, names: Sequence[object], values: Sequence[float], **style: Any) -> Any:
     """Horizontal bars, the first on top."""
     drawn = panel.barh(range(len(names)), values, **style)
-    panel.set_yticks(range(len(names)), [label(name) for name in names], fontsize=9)
+    panel.set_yticks(range(len(names)), [label(name, _LONGEST_TICK) for name in names], fontsize=9)
     panel.set_ylim(max(len(names), 3) - 0.4, -0.6)
     return drawn
+
+
+def legend_below(panel: Any, *entries: Any, columns: int = 2) -> None:
+    """A legend under the axis's label, where it can hide no data. `entries` are its lines and their names."""
+    from matplotlib.transforms import offset_copy
+
+    under = offset_copy(panel.transAxes, panel.figure, y=-0.45)
+    place = {"loc": "upper center", "bbox_to_anchor": (0.5, 0), "bbox_transform": under}
+    panel.legend(*entries, ncols=columns, fontsize=8, frameon=False, columnspacing=1, **place)

@@ -6,7 +6,7 @@ from itertools import groupby
 from typing import Any
 
 from plmodels.aliases import FilePath
-from plmodels.plots.canvas import panels
+from plmodels.plots.canvas import legend_below, panels
 from plmodels.plots.paths import draw_coefficients, lambda_axis
 from plmodels.selection import ExactPath
 
@@ -79,4 +79,4 @@ def plot_exact_path(exact_path: ExactPath, path: FilePath) -> None:
         _draw_sizes(sizes, exact_path, ends)
         _shade_unproved(steps, exact_path, ends)
         if shaded := _shade_unproved(sizes, exact_path, ends):
-            sizes.legend(shaded[:1], ["not proved"], frameon=False, loc="upper left")
+            legend_below(sizes, shaded[:1], ["not proved"])

@@ -42,7 +42,9 @@ def _assessment(
 ) -> Assessment:
     mean, standard_error, _ = pooled(errors)
     measure = measure_name(problem, score)
-    return Assessment(natural(score, mean), standard_error, measure, rows, len(errors), sum(sizes) / len(sizes))
+    return Assessment(
+        natural(score, mean), standard_error, measure, rows, len(errors), sum(sizes) / len(sizes)
+    )
 
 
 def _grouped_like(folds: Any, other: Any) -> Any:
@@ -67,6 +69,7 @@ def assess(
     `outer` is a number of folds for nested cross-validation, or a share of rows to hold out. The outer folds
     divide `effort` and `time_limit` between them.
     """
+    problem = problem.preferring_logistic()
     score, inner = chosen_score(problem, score), _grouped_like(options.get("folds"), outer)
     if isinstance(inner, GroupedFolds):
         inner.check(problem)

@@ -78,7 +78,9 @@ class GroupedFolds:
             return fold_of
         count = checks.count("folds", folds) or 0
         if not 2 <= count <= len(counts):
-            raise InputError(f"{len(counts)} groups can be divided into 2 to {len(counts)} folds, not {count}.")
+            raise InputError(
+                f"{len(counts)} groups can be divided into 2 to {len(counts)} folds, not {count}."
+            )
         # Rare classes and large groups go first, each to the fold that has least of that class.
         held = np.zeros((count, counts.shape[1]), np.intp)
         for group in order[np.lexsort((-counts.sum(axis=1)[order], counts.sum(axis=0)[rarest[order]]))]:

@@ -99,7 +99,11 @@ class ModelSummary:
             return None
         model, constant = figures.confusion
         guess = int(constant.sum(axis=0).argmax())
-        header = ["actual", *[f"predicted {label}" for label in self.labels], f"constant: {self.labels[guess]}"]
+        header = [
+            "actual",
+            *[f"predicted {label}" for label in self.labels],
+            f"constant: {self.labels[guess]}",
+        ]
         counts = np.column_stack((model, constant[:, guess])).tolist()
         return Table(header, [[label, *row] for label, row in zip(self.labels, counts, strict=True)])
 
@@ -119,20 +123,30 @@ class ModelSummary:
         table = self.confusion_table(self.performances[-1])
         return None if table is None else table.frame()
 
+    def performance_sections(self) -> list[tuple[str, list[Table]]]:
+        return [
+            (f"{each.where}:", list(filter(None, [measures_table(each), self.confusion_table(each)])))
+            for each in self.performances
+        ]
+
     def _sections(self) -> list[tuple[str, list[Table]]]:
-        solution = self.solution
-        title = f"{len(solution.selected)} features, {self.problem.loss} loss, status {solution.status}"
-        sections = [(title, [self.coefficients])]
-        for figures in self.performances:
-            tables = [measures_table(figures), self.confusion_table(figures)]
-            sections.append((f"{figures.where}:", [table for table in tables if table]))
-        return [*sections, (NO_P_VALUES, [])]
+        size, status = len(self.solution.selected), self.solution.status
+        title = f"{size} feature{'s' * (size != 1)}, {self.problem.loss} loss, status {status}"
+        return [(title, [self.coefficients]), *self.performance_sections(), (NO_P_VALUES, [])]
 
     def __repr__(self) -> str:
         from tabulate import tabulate
 
         return "\n\n".join(
-            "\n\n".join([words, *(tabulate(each.rows, each.header, disable_numparse=[0] * bool(each.rows)) for each in tables)])
+            "\n\n".join(
+                [
+                    words,
+                    *(
+                        tabulate(each.rows, each.header, disable_numparse=[0] * bool(each.rows))
+                        for each in tables
+                    ),
+                ]
+            )
             for words, tables in self._sections()
         )
 

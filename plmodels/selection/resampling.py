@@ -32,7 +32,9 @@ def selection_frequencies(
     """Each feature's share of `count` quick fits of `problem`. `own` holds a user's `model` or `template`."""
     custom = any(own.values())
     if not custom and (solution.variables or solution.slacks or solution.replaced):
-        raise InputError("The fit used your own model, so the bootstrap needs it too: pass model= or template=.")
+        raise InputError(
+            "The fit used your own model, so the bootstrap needs it too: pass model= or template=."
+        )
     count = checks.count("bootstrap", count) or 0
     stated = solution.problem.settings()
     if stated["adaptive"]:  # the first fit is part of what varies

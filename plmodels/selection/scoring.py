@@ -108,6 +108,11 @@ def natural(score: Score, error: Any) -> Any:
     return scorers.natural(score, error)
 
 
+def is_merit(score: Score) -> bool:
+    """Whether higher is better, in the natural sense of a chosen score."""
+    return natural(score, 0.0) > natural(score, 1.0)
+
+
 def _class_index(problem: Problem, y: np.ndarray) -> np.ndarray:
     classes: Any = problem.classes
     if not np.isin(y, classes).all():

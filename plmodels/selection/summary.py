@@ -169,7 +169,9 @@ def summarize(solutions: Any, criterion: str | None = None, **options: Any) -> S
     """
     if not isinstance(solutions, Iterable) or hasattr(solutions, "fit"):
         if criterion is not None:
-            raise InputError("A criterion ranks the solutions of `subsets`, and this is one model.", "criterion")
+            raise InputError(
+                "A criterion ranks the solutions of `subsets`, and this is one model.", "criterion"
+            )
         return summarize_model(_one_model(solutions), **options)
     if options:
         raise InputError(f"{min(options)} goes with one model, such as summarize(solutions).winner.")
