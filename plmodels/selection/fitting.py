@@ -1,5 +1,6 @@
 """`solve`, `path` and `subsets` for callers that run many fits: repeatable, and stopped by Ctrl-C."""
 
+import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -78,6 +79,16 @@ class Fitter:
                 fit = self.solve(problem.replace(lam=0.0, max_features=fit.problem.max_features), work)
             fits.append(usable(fit))
         return fits
+
+
+@dataclass(frozen=True)
+class TimedFitter(Fitter):
+    seconds: float = math.inf  # for each fit
+
+    def _options(self, problem: Problem, work: float, fits: int = 1) -> dict[str, Any]:
+        options = super()._options(problem, work, fits)
+        options["time_limit"] = options.pop("seconds") * fits
+        return options
 
 
 def merge_rows(problem: Problem) -> Problem:
