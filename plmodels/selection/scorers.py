@@ -52,8 +52,6 @@ class _Fitted:
     def __init__(self, problem: Problem, classes: Any, X: Floats, scores: Floats) -> None:
         self._link, self._X, self._scores = problem.loss_function.link, X, scores
         self.classes_ = classes
-        if self._link == "logit":
-            self.predict_proba = lambda X: np.exp(log_probabilities(self.decision_function(X)))
 
     def __sklearn_tags__(self) -> Any:
         from sklearn.utils import Tags, TargetTags
@@ -64,6 +62,16 @@ class _Fitted:
         if X is not self._X and not np.array_equal(X, self._X, equal_nan=True):
             raise ValueError("a scorer may ask for predictions only on the X that it is given")
         return self._scores
+
+    def __getattr__(self, name: str) -> Any:
+        """Only the logistic loss has probabilities, and scorers find out by asking."""
+        if name != "predict_proba" or self._link != "logit":
+            raise AttributeError(f"{type(self).__name__} has no {name}")
+
+        def predict_proba(X: Any) -> Floats:
+            return np.exp(log_probabilities(self.decision_function(X)))
+
+        return predict_proba
 
     def predict(self, X: Any) -> np.ndarray:
         scores = self.decision_function(X)
