@@ -61,7 +61,7 @@ def _by_recipe(problem: Problem, options: dict[str, Any]) -> bool:
     """Whether `tune` will follow its recipe."""
     if options.get("prove") == "all" or any(options.get(name) is not None for name in _CANDIDATES):
         return False
-    fitter = Fitter(**{name: options[name] for name in Fitter().route if name in options})
+    fitter = Fitter(**{name: options[name] for name in vars(Fitter()) if name in options})
     return recipe.applies(problem.replace(standardize=options.get("standardize", True)), fitter)
 
 
