@@ -42,6 +42,21 @@ def test_the_tuning_picture_holds_the_curve_and_the_frequencies(drawn, tmp_path)
     assert (tmp_path / "tuning.PDF").read_bytes().startswith(b"%PDF")
 
 
+def test_the_recipes_picture_has_a_curve_for_each_kind_and_room_for_long_names(drawn, tmp_path):
+    names = [f"{j} of the WIDEST NAMES THAT A SURVEY WOULD GIVE ITS COLUMNS" for j in range(8)]
+    tuning = tune(Problem(*linear(80, 0), feature_names=names), folds=2)
+    plots.plot_tuning(tuning, tmp_path / "tuning.png")
+    curves = {line.get_label(): line for line in drawn[0].lines}
+    lasso = [[trial.mean_size, trial.score] for trial in tuning.trials if trial.max_features is None]
+    assert curves["lasso"].get_xydata().tolist() == lasso
+    assert sum(name.startswith("ridge") for name in curves) == len({t.ridge for t in tuning.trials} - {0})
+    for panel in drawn:
+        whole, legend = panel.get_tightbbox(), panel.get_legend()
+        assert panel.bbox.width >= 4 * panel.figure.dpi
+        assert (whole.min >= 0).all() and (whole.max <= panel.figure.bbox.max).all()
+        assert not legend or not any(legend.get_window_extent().overlaps(each.bbox) for each in drawn)
+
+
 def test_the_comparison_picture_holds_the_times(drawn, tmp_path):
     comparison = plmodels.compare(Problem(*linear(20, 0, p=5), "absolute", lam=0.1))
     plots.plot_comparison(comparison, tmp_path / "compare.png")

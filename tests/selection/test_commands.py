@@ -11,6 +11,8 @@ import pandas as pd
 import pytest
 from click.testing import CliRunner
 from scipy import stats
+from sklearn.linear_model import LinearRegression
+from sklearn.model_selection import LeaveOneGroupOut, cross_val_predict
 
 from plmodels.cli import main
 from plmodels.studies import four_class
@@ -76,6 +78,42 @@ def test_the_printed_command_reproduces_the_choice(options):
     assert (again["coef"], again["intercept"]) == (tuned["coef"], tuned["intercept"])
 
 
+@pytest.mark.parametrize(
+    "options",
+    [
+        "'old houses.csv' --degree 2",
+        "'old houses.csv' --prove all --count 4",
+        "'old houses.csv' --target town --ignore price --folds 2 --max-features 2",
+        "'old houses.csv' --fold-column town --tuning-share 0.3 --score r2",
+    ],
+)
+def test_the_printed_command_states_what_tuning_chose_unasked(options):
+    tuned = answer(f"tune {options}")
+    again = answer(tuned["command"].removeprefix("plmodels"))
+    assert again["selected"] == tuned["selected"]
+    assert again["objective"] == pytest.approx(tuned["objective"], rel=2e-6)
+
+
+def test_the_report_sets_the_winner_beside_the_lasso_and_a_constant():
+    report = run("tune 'old houses.csv' --degree 2 --test new.csv --bootstrap 5").stdout
+    assert re.search(r"model +the best subset of size 3, with ridge", report)
+    assert re.search(r"best lasso +[\d.]+ ± [\d.]+ with \d+ features", report)
+    old, new = pd.read_csv("old houses.csv"), pd.read_csv("new.csv")
+    assert re.search(rf"town=Cork +\S+ +\S+ +{(old['town'] == 'Cork').sum()} +1 +5 of 5", report)
+    constant = ((new["price"] - old["price"].mean()) ** 2).mean() ** 0.5
+    assert re.search(rf"On 30 unseen rows:.*RMSE +\S+ +{constant:.4g}\n", report, re.DOTALL)
+
+
+def test_a_fold_column_is_not_fitted_and_makes_the_folds():
+    tuned = answer("tune 'old houses.csv' --fold-column town --lambdas 0 --nested 3")
+    table = pd.read_csv("old houses.csv")
+    X, y = table[["floor area", "age", "noise"]], table["price"]
+    predicted = cross_val_predict(LinearRegression(), X, y, groups=table["town"], cv=LeaveOneGroupOut())
+    assert list(tuned["coef"]) == list(X) and tuned["folds"] == 3
+    expected = ((predicted - y) ** 2).mean()
+    assert [tuned["tuning_score"], tuned["test"]["error"]] == pytest.approx([expected] * 2, rel=1e-5)
+
+
 def test_the_tuning_score_is_never_shown_as_a_test_error():
     plain = run("tune kinds.csv --count 5").stdout
     assert re.search(r"test error +not estimated", plain) and "optimistic" in plain and "5 of 5" in plain
@@ -137,6 +175,10 @@ def test_rank_prints_the_t_statistics():
         ("tune kinds.csv --penalty l1 --gammas 0.1", "Only the l0l1 penalty"),
         ("tune kinds.csv --plot picture.txt", ".png"),
         ("tune 'old houses.csv' --test new.csv -o new.csv", "is an input"),
+        ("tune new.csv --score auc", "needs classes"),
+        ("tune new.csv --time-limit 0", "--time-limit must be positive"),
+        ("tune new.csv --score r2 --one-se --tuning-share 0.3", "no standard error"),
+        ("tune new.csv --fold-column town --tuning-set new.csv", "only one of --fold-column"),
         ("path kinds.csv --lambdas 1 --count 3", "only one of"),
         ("rank kinds.csv --criterion golub", "Use bw"),
         ("predict kinds.csv kinds.csv", "not a saved model"),
