@@ -73,7 +73,9 @@ def _draw_scores(panel: Any, tuning: Tuning, axis: Axis) -> None:
 
 def _draw_frequencies(panel: Any, tuning: Tuning) -> None:
     frequent, selected = tuning.frequent(), set(tuning.solution.selected)
-    names = list(frequent)[:MOST_BARS]
+    sizes = np.abs(np.atleast_2d(tuning.coef)).max(axis=0) * tuning.problem.unit_scaling[1]
+    size = dict(zip(tuning.problem.feature_names, sizes, strict=True))  # with few folds, most shares tie
+    names = sorted(frequent, key=lambda name: (-frequent[name], -size[name]))[:MOST_BARS]
     colours = ["C0" if name in selected else "0.75" for name in names]
     bars(panel, names, [frequent[name] for name in names], color=colours)
     shown = f", top {len(names)} of {len(frequent)}" if len(names) < len(frequent) else ""

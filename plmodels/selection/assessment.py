@@ -101,7 +101,7 @@ def assess(
         if isinstance(inner, GroupedFolds):
             options["folds"] = inner.among(split.train)
         tuning = tune(problem.subset(split.train), score=score, seed=seed, progress=report, **options)
-        errors.append(_errors(tuning, HeldOut.rows_of(problem, split.test), score))
+        errors.append(_errors(tuning, HeldOut.rows_of(problem, split.test, tuning.problem), score))
         sizes.append(len(tuning.solution.selected))
     return _assessment(problem, score, errors, sum(len(split.test) for split in splits), sizes)
 

@@ -26,9 +26,11 @@ class HeldOut(NamedTuple):
     offset: Floats
 
     @classmethod
-    def rows_of(cls, problem: Problem, rows: Any) -> "HeldOut":
+    def rows_of(cls, problem: Problem, rows: Any, training: Problem | None = None) -> "HeldOut":
+        """Gaps are filled in with the medians of `training`, the `subset` of the problem that was fitted."""
         rows = rows[problem.weight[rows] > 0]
-        return cls(problem.X[rows], problem.y[rows], problem.weight[rows], problem.offset[rows])
+        X = problem.X[rows] if training is None else training.filled(problem, rows)
+        return cls(X, problem.y[rows], problem.weight[rows], problem.offset[rows])
 
     @classmethod
     def checked(cls, problem: Problem, X: Any, y: Any, weight: Any = None, offset: Any = None) -> "HeldOut":
