@@ -78,7 +78,7 @@ def _choice(tuning: Tuning) -> dict[str, str | None]:
     size, problem = chosen.max_features, solution.problem
     stated = ", ".join(loss_and_penalty(problem, solution.replaced, size is None and not tuning.recipe))
     if tuning.recipe:
-        subset = f"the best subset of size {size}, with ridge {problem.ridge:g}"
+        subset = f"the best subset of size {size}" + f", with ridge {problem.ridge:g}" * bool(problem.ridge)
         model = f"the lasso, with lambda {chosen.lam:g}" if size is None else subset if size else "a constant"
         return {"problem": stated, "model": model}
     if size is not None:
@@ -89,7 +89,7 @@ def _choice(tuning: Tuning) -> dict[str, str | None]:
 
 def _evidence(tuning: Tuning, grouped_by: str | None) -> dict[str, str | None]:
     chosen = tuning.chosen
-    where = f"{tuning.folds} folds" if tuning.folds > 1 else "the tuning set"
+    where = f"{tuning.folds} folds" if tuning.folds > 1 else "one held-out set"
     where += f", grouped by {grouped_by!r}" if grouped_by else ""
     fits = (
         f"{tuning.proved_fits} of {tuning.fits} proved optimal; "

@@ -51,7 +51,7 @@ class _CrossValidated(SparseModel):
     def _folds(self, problem: Problem, groups: Any) -> Any:
         if isinstance(self.cv, int | float | str | np.number | None):
             folds: Any = DEFAULT_FOLDS if self.cv is None else self.cv
-            return folds if groups is None else GroupedFolds(groups, self.cv)
+            return folds if groups is None else GroupedFolds(groups, None if self.cv is None else folds)
         if isinstance(self.cv, GroupedFolds):
             return self.cv if groups is None else GroupedFolds(groups, self.cv.folds)
         return check_cv(self.cv).split(problem.X, problem.y, groups)

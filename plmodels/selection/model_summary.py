@@ -3,15 +3,16 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property
 from html import escape
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from plmodels.aliases import Floats
+from plmodels.aliases import FilePath, Floats
 from plmodels.errors import InputError
+from plmodels.mip import Models
 from plmodels.problem import Problem
 from plmodels.sample import moments
 from plmodels.selection.performance import Performance, performance
@@ -57,7 +58,7 @@ class ModelSummary:
     problem: Problem  # the solution's, with the rows as the user gave them
     performances: list[Performance]  # on the training rows, and then on any test rows
     bootstrap: int = 0
-    shares: Floats | None = field(default=None)  # each feature's share of the bootstrap fits
+    shares: Floats | None = None  # each feature's share of the bootstrap fits
 
     @property
     def labels(self) -> list[str]:
@@ -85,7 +86,9 @@ class ModelSummary:
             if solution.link and len(coef) == 1:
                 columns["odds ratio" if solution.link == "logit" else "rate ratio"] = np.exp(sizes).tolist()
         if (indicator := ((X == 0) | (X == 1)).all(axis=0)).any():
-            columns["rows"] = np.where(indicator, np.count_nonzero(X, axis=0).astype(object), None).tolist()
+            columns["rows"] = [
+                int(n) if flag else None for n, flag in zip(X.sum(axis=0), indicator, strict=True)
+            ]
         if self.shares is not None:
             columns["bootstrap"] = self.shares[support].tolist()
         rows = [list(row) for row in zip(solution.selected, *columns.values(), strict=True)]
@@ -177,34 +180,47 @@ class ModelSummary:
         }
 
 
-def _with_given_rows(tuning: Tuning) -> Problem:
-    """The chosen problem with its rows apart, where tuning merged the equal ones."""
-    chosen, given = tuning.solution.problem, tuning.problem
+def _with_given_rows(chosen: Problem, given: Problem, columns: Any) -> Problem:
+    """The chosen problem with its rows apart, where the equal ones were merged for the fit."""
     if np.array_equal(chosen.weight, given.weight) and np.array_equal(chosen.y, given.y):
         return chosen
     rows = {name: getattr(given, name) for name in ("y", "weight", "offset", "obs_names")}
-    return chosen.replace(X=given.X[:, tuning.columns], **rows)
+    return chosen.replace(X=given.X[:, columns], **rows)
+
+
+def _parts(model: Any) -> tuple[Solution, Problem, Any]:
+    """The solution, the problem as the user gave it, and which of its columns the solution has."""
+    fitted = getattr(model, "tuning_", None) or getattr(model, "solution_", model)
+    if isinstance(fitted, Tuning):
+        return fitted.solution, fitted.problem, fitted.columns
+    if isinstance(fitted, Solution):
+        return fitted, getattr(model, "problem_", fitted.problem), slice(None)
+    raise InputError(
+        "summarize takes a Solution, a Tuning, a fitted plmodels estimator or the list that `subsets` "
+        f"returns; this {type(model).__name__} is none of them."
+    )
 
 
 def summarize_model(
-    fitted: Solution | Tuning,
+    fitted: Any,
     test: tuple[Any, ...] | None = None,
     bootstrap: int = 0,
     seed: int = 0,
     progress: Reporter | None = None,
-    **own: Any,
+    model: Models = None,
+    template: FilePath | None = None,
 ) -> ModelSummary:
-    """`test` is (X, y), perhaps with weights and an offset. `own` holds a user's `model` or `template`."""
-    solution = fitted.solution if isinstance(fitted, Tuning) else fitted
+    """`test` is (X, y), perhaps with weights and an offset. The bootstrap needs a user's `model`."""
+    solution, given, columns = _parts(fitted)
     if not solution.found:
         raise InputError(f"There is no model to summarize: the status is {solution.status}.")
-    problem = _with_given_rows(fitted) if isinstance(fitted, Tuning) else solution.problem
+    problem = _with_given_rows(solution.problem, given, columns)
     performances = [performance(solution, problem)]
     if test is not None:
         if not isinstance(test, tuple | list) or not 2 <= len(test) <= 4:
             raise InputError("test must be (X, y), or (X, y, weight, offset).", "test")
-        rows = HeldOut.checked(fitted.problem, *test)
-        rows = rows._replace(X=rows.X[:, fitted.columns]) if isinstance(fitted, Tuning) else rows
-        performances.append(performance(solution, problem, rows))
+        rows = HeldOut.checked(given, *test)
+        performances.append(performance(solution, problem, rows._replace(X=rows.X[:, columns])))
+    own = {"model": model, "template": template}
     shares = selection_frequencies(solution, problem, bootstrap, seed, progress, **own) if bootstrap else None
     return ModelSummary(solution, problem, performances, bootstrap, shares)

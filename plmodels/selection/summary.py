@@ -147,16 +147,6 @@ class Fitted(Protocol):
     solution_: Solution
 
 
-def _one_model(model: Any) -> Solution | Tuning:
-    fitted = getattr(model, "tuning_", None) or getattr(model, "solution_", model)
-    if not isinstance(fitted, Solution | Tuning):
-        raise InputError(
-            "summarize takes a Solution, a Tuning, a fitted plmodels estimator or the list that `subsets` "
-            f"returns; this {type(model).__name__} is none of them."
-        )
-    return fitted
-
-
 @overload
 def summarize(solutions: Iterable[Solution], criterion: str | None = None) -> Summary: ...
 @overload
@@ -172,7 +162,7 @@ def summarize(solutions: Any, criterion: str | None = None, **options: Any) -> S
             raise InputError(
                 "A criterion ranks the solutions of `subsets`, and this is one model.", "criterion"
             )
-        return summarize_model(_one_model(solutions), **options)
+        return summarize_model(solutions, **options)
     if options:
         raise InputError(f"{min(options)} goes with one model, such as summarize(solutions).winner.")
     solutions = list(solutions)
