@@ -26,9 +26,11 @@ class HeldOut(NamedTuple):
     offset: Floats
 
     @classmethod
-    def rows_of(cls, problem: Problem, rows: Any) -> "HeldOut":
+    def rows_of(cls, problem: Problem, rows: Any, training: Problem | None = None) -> "HeldOut":
+        """Gaps are filled in with the medians of `training`, the `subset` of the problem that was fitted."""
         rows = rows[problem.weight[rows] > 0]
-        return cls(problem.X[rows], problem.y[rows], problem.weight[rows], problem.offset[rows])
+        X = problem.X[rows] if training is None else training.filled(problem, rows)
+        return cls(X, problem.y[rows], problem.weight[rows], problem.offset[rows])
 
     @classmethod
     def checked(cls, problem: Problem, X: Any, y: Any, weight: Any = None, offset: Any = None) -> "HeldOut":
@@ -106,6 +108,11 @@ def natural(score: Score, error: Any) -> Any:
     if score in SCORES:
         return 1 - error if score == "auc" else error
     return scorers.natural(score, error)
+
+
+def is_merit(score: Score) -> bool:
+    """Whether higher is better, in the natural sense of a chosen score."""
+    return natural(score, 0.0) > natural(score, 1.0)
 
 
 def _class_index(problem: Problem, y: np.ndarray) -> np.ndarray:
