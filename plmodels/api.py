@@ -17,7 +17,7 @@ from plmodels.mip import Blueprint, Models
 from plmodels.mip.language.blueprint import listed
 from plmodels.problem import Problem
 from plmodels.routes import SOLVERS, Route
-from plmodels.solution import Candidate, Solution, verify
+from plmodels.solution import Candidate, Solution, advised_once, verify
 
 if TYPE_CHECKING:
     from plmodels.mip.compare import Comparison
@@ -126,7 +126,7 @@ def path(
         control.restart()
     if route.method != "lqa" and not blueprint.custom:
         _share_upwards(results, control)
-    return [solution for _, (_, solution) in sorted(zip(order, results, strict=True))]
+    return advised_once([solution for _, (_, solution) in sorted(zip(order, results, strict=True))])
 
 
 def subsets(

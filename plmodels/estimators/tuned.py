@@ -23,7 +23,7 @@ _TUNE_OPTIONS = {
     "screen": None,
     "criterion": "auto",
     "prove": "chosen",
-    "effort": DEFAULT_EFFORT,
+    "effort": None,
     "time_limit": None,
     "solver": "auto",
     "method": "exact",
@@ -69,15 +69,18 @@ class _CrossValidated(SparseModel):
             folds=self._folds(problem, groups),
             score=self.scoring,
             merge_rows=True,
+            usual_effort=DEFAULT_EFFORT,
             seed=self._seed(),
             jobs=self.n_jobs,
             **{name: getattr(self, name) for name in _TUNE_OPTIONS},
         )
-        self.lam_, self.gamma_, self.best_index_ = tuning.chosen.lam, tuning.chosen.gamma, tuning.best
+        fitted, self.best_index_ = tuning.solution.problem, tuning.best
+        self.lam_, self.epsilon_, self.penalty_ = tuning.chosen.lam, fitted.epsilon, fitted.penalty
+        self.gamma_ = None if tuning.chosen.gamma is None else fitted.gamma
         columns = zip(*tuning.trials, strict=True)
         self.cv_results_ = dict(zip(tuning.chosen._fields, map(np.array, columns), strict=True))
         self.cv_results_["score"] = natural(tuning.score, self.cv_results_["score"])
-        self.max_features_, self.ridge_ = tuning.solution.problem.max_features, tuning.solution.problem.ridge
+        self.max_features_, self.ridge_ = fitted.max_features, fitted.ridge
         self.tuning_ = tuning
         self.selection_frequency_ = tuning.frequency
         self._adopt(tuning.solution, tuning.coef, tuning.support, "effort")

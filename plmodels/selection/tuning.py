@@ -25,7 +25,7 @@ from plmodels.selection.result import RULES, Trial, Tuning, pick
 from plmodels.selection.scoring import Errors, HeldOut, Score, chosen_score, errors_of, measure_name, pooled
 from plmodels.selection.splits import Folds, Rows, Split, make_splits
 from plmodels.selection.units import restated, unit_free
-from plmodels.solution import Solution, relative_gap
+from plmodels.solution import Solution, at_chosen_lambda, relative_gap
 
 DEFAULT_FOLDS = 5
 DEFAULT_EFFORT = 80.0
@@ -72,14 +72,9 @@ class _Learner:
         return list(map(_Scored, errors, (columns[support] for support in fits.support), fits.proved))
 
     def fold(self, problem: Problem, split: Split, part: Part, work: float) -> list[_Scored]:
-        rows = problem.subset(split.train)
-        training, columns = self.prepared(rows.replace(**part.settings))
-        return self.scored(
-            training,
-            fits_of(part, self.fitter, training, work),
-            columns,
-            HeldOut.rows_of(problem, split.test),
-        )
+        training, columns = self.prepared(problem.subset(split.train).replace(**part.settings))
+        held_out = HeldOut.rows_of(problem, split.test, training)
+        return self.scored(training, fits_of(part, self.fitter, training, work), columns, held_out)
 
 
 def _values(setting: str, given: Iterable[float], **limits: float) -> list[float]:
@@ -192,6 +187,7 @@ def tune(
     merge_rows: bool = False,
     prove: str = "chosen",
     effort: float | None = None,
+    usual_effort: float = DEFAULT_EFFORT,
     time_limit: float | None = None,
     solver: str = "auto",
     method: str = "exact",
@@ -207,13 +203,14 @@ def tune(
 
     If nothing is said of the penalty, they are the recipe's. Otherwise `lambdas` is the size of a grid to
     derive, or the values; or with `sizes` they are the best subsets. `effort` is the work that searches may
-    spend, in about seconds of one core: half over the folds, and half on proving the chosen model. `progress`
-    hears of (fits done, fits in all). docs/tuning.md describes the rest.
+    spend, in about seconds of one core: half over the folds, and half on proving the chosen model. Without
+    it the recipe spends little, and all else `usual_effort`. `progress` hears of (fits done, fits in all).
+    docs/tuning.md describes the rest.
     """
     started, limit = time.monotonic(), math.inf
     problem, rule = problem.preferring_logistic(), choose("rule", rule, RULES)
     score = chosen_score(problem, score)
-    work = DEFAULT_EFFORT if effort is None else checks.number("effort", effort, above=0)
+    work = usual_effort if effort is None else checks.number("effort", effort, above=0)
     if time_limit is not None:
         limit = checks.number("time_limit", time_limit, "The time limit", above=0)
     if problem.budget is not None:
@@ -276,6 +273,8 @@ def tune(
     if by_recipe and effort is None:
         seconds, work = min(seconds, max(spent, _PROOF_SECONDS)), _PROOF_WORK
     path[best] = _final_fit(path[best], TimedFitter(**vars(fitter), seconds=seconds), work, threads)
+    if lambdas is None or isinstance(lambdas, int | np.integer):
+        path = list(map(at_chosen_lambda, path))
     if len(by_fold) < len(splits):
         note = f"The time limit left room for only {len(by_fold)} of the {len(splits)} folds."
         path[best] = dataclasses.replace(path[best], notes=(*path[best].notes, note))
