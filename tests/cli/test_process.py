@@ -46,7 +46,7 @@ def test_importing_the_package_and_asking_for_help_load_nothing_heavy():
 
 
 def test_converting_a_table_loads_no_solver(tmp_path):
-    assert imported("-m", "plmodels", "export", DATA / "wine.csv", "-o", tmp_path / "a.dat") == {"numpy"}
+    assert imported("-m", "plmodels", "export", DATA / "wdbc.csv", "-o", tmp_path / "a.dat") == {"numpy"}
 
 
 @linux_only

@@ -115,10 +115,10 @@ def test_a_fold_column_is_not_fitted_and_makes_the_folds():
 
 
 def test_the_tuning_score_is_never_shown_as_a_test_error():
-    plain = run("tune kinds.csv --count 5").stdout
+    plain = run("tune kinds.csv --loss hinge --count 5").stdout
     assert re.search(r"test error +not estimated", plain) and "optimistic" in plain and "5 of 5" in plain
-    assert answer("tune kinds.csv --count 5")["test"] is None
-    assert answer("tune kinds.csv --count 5 --nested 3")["test"]["rows"] == 60
+    assert answer("tune kinds.csv --loss hinge --count 5")["test"] is None
+    assert answer("tune kinds.csv --loss hinge --count 5 --nested 3")["test"]["rows"] == 60
 
 
 def test_predictions_are_in_the_users_labels():
