@@ -15,7 +15,7 @@ COMMANDS = {
     "import": "Check another solver's answer to an exported model.",
     "path": "Fit a model at each value of lambda.",
     "subsets": "Find the best model of each size, and the runners-up.",
-    "tune": "Choose lambda or the size by cross-validation or on a tuning set.",
+    "tune": "Choose a model by cross-validation or on a tuning set.",
     "predict": "Apply a saved model to a new table.",
     "rank": "Rank the features one at a time.",
     "simulate": "Rerun a published study.",

@@ -209,7 +209,7 @@ def command(
     from plmodels import api, plots
     from plmodels.plots import plot_exact_path
     from plmodels.selection.grid import DEFAULT_COUNT, lambda_grid
-    from plmodels.solution import advised_once, at_chosen_lambda
+    from plmodels.solution import at_chosen_lambda
 
     refuse_together(lambdas=lambdas, count=count, exact=exact)
     refuse_together(lambdas=lambdas, ratio=ratio)
@@ -240,7 +240,7 @@ def command(
         )
     if repeating:
         solutions = [at_chosen_lambda(solution) for solution in solutions]
-    _print_path(advised_once(solutions), repeating, as_json)
+    _print_path(solutions, repeating, as_json)
     if not any(solution.found for solution in solutions):
         raise SolverError("No value of lambda gave a solution.")
     if plot:

@@ -115,6 +115,7 @@ class SparseModel(BaseEstimator):
             X if text else numbers, y, weight=weight, feature_names=self._column_names(), **settings
         )
         self.encoding_ = problem.encoding  # of every feature, also those that tuning screens out
+        self.problem_ = problem  # before equal rows are merged
         return problem
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:

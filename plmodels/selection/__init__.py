@@ -4,6 +4,7 @@ from plmodels.selection.assessment import Assessment, assess
 from plmodels.selection.breakpoints import ExactPath, PathPiece, exact_path
 from plmodels.selection.grid import lambda_grid, largest_lambda
 from plmodels.selection.groups import GroupedFolds
+from plmodels.selection.model_summary import ModelSummary
 from plmodels.selection.ranking import CRITERIA, Ranking, rank
 from plmodels.selection.result import Trial, Tuning
 from plmodels.selection.summary import Summary, summarize
@@ -15,6 +16,7 @@ __all__ = [
     "Assessment",
     "ExactPath",
     "GroupedFolds",
+    "ModelSummary",
     "PathPiece",
     "Ranking",
     "Summary",

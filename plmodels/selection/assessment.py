@@ -7,8 +7,6 @@ import numpy as np
 
 from plmodels import checks
 from plmodels.problem import Problem
-from plmodels.selection import recipe
-from plmodels.selection.fitting import Fitter
 from plmodels.selection.groups import GroupedFolds
 from plmodels.selection.result import Tuning
 from plmodels.selection.scoring import (
@@ -24,8 +22,6 @@ from plmodels.selection.scoring import (
 from plmodels.selection.splits import Folds, make_splits
 from plmodels.selection.tuning import DEFAULT_EFFORT, DEFAULT_FOLDS, tune
 from plmodels.selection.workers import Reporter
-
-_CANDIDATES = ("lambdas", "gammas", "sizes")
 
 
 class Assessment(NamedTuple):
@@ -57,14 +53,6 @@ def _grouped_like(folds: Any, other: Any) -> Any:
     return GroupedFolds(other.labels, folds) if plain and isinstance(other, GroupedFolds) else folds
 
 
-def _by_recipe(problem: Problem, options: dict[str, Any]) -> bool:
-    """Whether `tune` will follow its recipe."""
-    if options.get("prove") == "all" or any(options.get(name) is not None for name in _CANDIDATES):
-        return False
-    fitter = Fitter(**{name: options[name] for name in vars(Fitter()) if name in options})
-    return recipe.applies(problem.replace(standardize=options.get("standardize", True)), fitter)
-
-
 def assess(
     problem: Problem,
     outer: Folds = DEFAULT_FOLDS,
@@ -86,9 +74,9 @@ def assess(
     if isinstance(inner, GroupedFolds):
         inner.check(problem)
     splits = make_splits(problem, _grouped_like(outer, inner), seed)
-    if effort is not None or not _by_recipe(problem, options):  # the recipe has a small budget of its own
-        work = DEFAULT_EFFORT if effort is None else checks.number("effort", effort, above=0)
-        options["effort"] = work / len(splits)
+    options["usual_effort"] = DEFAULT_EFFORT / len(splits)
+    if effort is not None:
+        options["effort"] = checks.number("effort", effort, above=0) / len(splits)
     if time_limit is not None:
         options["time_limit"] = checks.number("time_limit", time_limit, above=0) / len(splits)
     errors, sizes = [], []

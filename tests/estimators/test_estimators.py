@@ -4,7 +4,6 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy import sparse
-from sklearn.base import clone
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.feature_selection import RFE, SelectFromModel
 from sklearn.linear_model import Lasso, QuantileRegressor
@@ -40,9 +39,6 @@ ESTIMATORS = [
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 @parametrize_with_checks(ESTIMATORS)
 def test_scikit_learn_conventions(estimator, check):
-    if "effort" in estimator.get_params() and "weight_equivalence" in check.func.__name__:
-        # The data are pure noise with more columns than rows, so every fit would use up its default effort.
-        estimator = clone(estimator).set_params(lambdas=5, effort=0.2)
     check(estimator)
 
 
@@ -118,8 +114,6 @@ def test_groups_reach_the_splitter():
     by_groups = SparseSVCCV(lambdas=5, cv=GroupKFold(3)).fit(X, y, groups=groups)
     by_rows = SparseSVCCV(lambdas=5, cv=list(GroupKFold(3).split(X, y, groups))).fit(X, y)
     np.testing.assert_array_equal(by_groups.cv_results_["score"], by_rows.cv_results_["score"])
-    with pytest.raises(InputError, match="GroupKFold"):
-        SparseSVCCV().fit(X, y, groups=groups)
 
 
 def test_an_unproved_model_warns():

@@ -33,7 +33,7 @@ def test_two_class_criteria_match_their_definitions(seed):
 @pytest.mark.parametrize("classes", [2, 4])
 def test_bw_ratio_is_the_f_statistic_rescaled(classes):
     X, y = labelled(0, classes)
-    ranking = rank(Problem(X, y), "bw")
+    ranking = rank(Problem(X, y, "hinge"), "bw")
     f = f_classif(X, y)[0]
     np.testing.assert_allclose(ranking.scores, f * (classes - 1) / (len(y) - classes))
     assert ranking.names == [f"x{j + 1}" for j in np.argsort(-f)]
@@ -78,4 +78,4 @@ def test_screening_keeps_unpenalised_features():
 
 def test_a_two_class_criterion_names_the_one_for_more():
     with pytest.raises(InputError, match="Use bw"):
-        rank(Problem(*labelled(0, 3)), "furey")
+        rank(Problem(*labelled(0, 3), "hinge"), "furey")

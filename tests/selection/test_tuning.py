@@ -11,6 +11,7 @@ from plmodels import InputError, Problem, api, solve
 from plmodels.selection import Trial, assess, tune
 from plmodels.selection.result import pick
 from plmodels.selection.splits import make_splits
+from plmodels.selection.units import unit_free
 from plmodels.studies import four_class, linear, overlapping
 
 
@@ -39,7 +40,7 @@ def test_leave_one_out_matches_the_closed_form_for_least_squares():
 
 
 def test_a_tuning_set_is_scored_and_never_fitted():
-    problem, (X, y) = Problem(*overlapping(80, 2)), overlapping(150, 3)
+    problem, (X, y) = Problem(*overlapping(80, 2), "hinge"), overlapping(150, 3)
     tuning = tune(problem, 8, tuning_set=(X, y), standardize=False)
     alone = [solve(problem.replace(lam=trial.lam)) for trial in tuning.trials]
     assert [fit.objective for fit in tuning.path] == pytest.approx([fit.objective for fit in alone], rel=2e-6)
@@ -52,7 +53,7 @@ def test_a_tuning_set_is_scored_and_never_fitted():
 def test_the_chosen_model_is_what_solve_gives_and_is_the_true_one():
     X, y = linear(300, 4)
     tuning = tune(Problem(X, y), 20, [0.01, 0.5], rule="1se")
-    again = solve(Problem(X, y, lam=tuning.chosen.lam, gamma=tuning.chosen.gamma, standardize=True))
+    again = solve(unit_free(Problem(X, y, gamma=tuning.chosen.gamma, standardize=True)).at(tuning.chosen.lam))
     np.testing.assert_allclose(tuning.coef, again.coef)
     assert tuning.solution.status == "optimal" and tuning.solution.selected == ["x1", "x2", "x5"]
     assert tuning.frequency[[0, 1, 4]].tolist() == [1, 1, 1]
@@ -76,8 +77,8 @@ def test_screening_happens_inside_the_folds():
     """On pure noise, screening before the folds would score far better than chance."""
     rng = np.random.default_rng(5)
     X, y = rng.normal(size=(60, 3000)), np.arange(60) % 2
-    inside = tune(Problem(X, y, penalty="l2"), [0.1], screen=20)
-    before = tune(Problem(X[:, inside.columns], y, penalty="l2"), [0.1])
+    inside = tune(Problem(X, y, "hinge", "l2"), [0.1], screen=20)
+    before = tune(Problem(X[:, inside.columns], y, "hinge", "l2"), [0.1])
     assert before.chosen.score < 0.15 and inside.chosen.score > 0.3
     assert np.count_nonzero(inside.coef) == 20 and inside.frequency.sum() == pytest.approx(20)
     np.testing.assert_array_equal(inside.predict(X), X @ inside.coef + inside.solution.intercept > 0)
@@ -87,7 +88,7 @@ def test_the_nested_estimate_is_honest_where_the_tuning_score_is_not():
     gaps = []
     for seed in range(6):
         rng = np.random.default_rng(seed)
-        problem = Problem(rng.normal(size=(40, 30)), np.arange(40) % 2, penalty="l1")
+        problem = Problem(rng.normal(size=(40, 30)), np.arange(40) % 2, "hinge", "l1")
         gaps.append((assess(problem, 4, lambdas=10, folds=3).error, tune(problem, 10, folds=3).chosen.score))
     nested, tuned = np.mean(gaps, axis=0)
     assert nested == pytest.approx(0.5, abs=0.1) and tuned < nested
@@ -109,7 +110,7 @@ def test_a_held_out_estimate_is_tuning_on_the_rest():
         (linear, {"loss": "quantile", "quantile": 0.7}, {}),
         (linear, {"loss": "absolute", "penalty": "piecewise", "breakpoints": [1], "slopes": [1, 2]}, {}),
         (overlapping, {"loss": "dwd", "penalty": "l2"}, {"score": "loss"}),
-        (overlapping, {"penalty": "l0"}, {"method": "local"}),
+        (overlapping, {"loss": "hinge", "penalty": "l0"}, {"method": "local"}),
         (four_class, {"loss": "hinge", "penalty": "supnorm", "adaptive": True}, {"score": "loss"}),
         (four_class, {"loss": "hinge"}, {}),
     ],

@@ -54,7 +54,7 @@ def test_probabilities_match_scikit_learn_everywhere(table, class_weight):
 
 def test_balanced_classes_are_scored_by_the_balanced_error(table):
     problem = Problem(table[["a", "b"]], table.ill, "logistic", class_weight="balanced")
-    tuning = plmodels.tune(problem, [10.0, 0.01])
+    tuning = plmodels.tune(problem, [10.0, 0.01], score="error")
     assert (tuning.trials[0].score, tuning.measure) == (pytest.approx(0.5), "balanced misclassification rate")
     assert tuning.solution.selected == ["a"]
 

@@ -162,7 +162,7 @@ def test_the_deviance_of_one_factor_has_its_closed_form(kind):
 
 
 def test_without_a_likelihood_only_one_size_has_a_winner():
-    several, one = (answer(f"subsets classes.csv --sizes {sizes}") for sizes in ("1-2", "2"))
+    several, one = (answer(f"subsets classes.csv --loss hinge --sizes {sizes}") for sizes in ("1-2", "2"))
     assert (several["winner"], one["winner"]) == (None, 0) and "bic" not in one["subsets"][0]
 
 
@@ -189,7 +189,7 @@ def test_an_exact_fit_is_still_json():
         ("plain.csv --lambda 1", "No such option"),
         ("plain.csv --plot grid.txt", ".png"),
         ("plain.csv -o plain.csv", "is an input"),
-        ("classes.csv --sizes 1-2 -o model.json", "--loss logistic"),
+        ("classes.csv --loss hinge --sizes 1-2 -o model.json", "--loss logistic"),
     ],
 )
 def test_bad_input_is_refused_before_any_search(options, message, monkeypatch):
