@@ -18,6 +18,7 @@ import plmodels
 from plmodels.selection.splits import make_splits
 
 SPLITS = 10
+RIDGES = 10  # as L0Learn has by default in R; with one, as in its Python package, shrinkage is not tuned
 IN_R = """
 suppressMessages(library(glmnet))
 read <- function(name, rows) matrix(readBin(file.path("{folder}", name), "double", 1e8), rows, byrow = TRUE)
@@ -102,7 +103,7 @@ def speed(options):
         if problem.multiclass or problem.loss == "poisson":
             continue
         training, folds, *_ = next(_splits(problem, options.seed))
-        plmodels.tune(training, folds=folds, method="local")
+        plmodels.tune(training, folds=folds)
         started = time.perf_counter()
         tuning = plmodels.tune(training, folds=folds)
         proof = tuning.solution.seconds
@@ -112,7 +113,7 @@ def speed(options):
             "SquaredError" if problem.classes is None else "Logistic",
         )
         started = time.perf_counter()
-        fastsparsegams.cvfit(X, training.sample.y, loss=loss, penalty="L0L2", num_folds=5)
+        fastsparsegams.cvfit(X, training.sample.y, loss=loss, penalty="L0L2", num_folds=5, num_gamma=RIDGES)
         times.append((ours, time.perf_counter() - started))
         rows.append(
             [name, duration(times[-1][1]), duration(ours), f"{ours / times[-1][1]:.2f}", duration(proof)]

@@ -66,6 +66,7 @@ class Case:
             "export": "export a.dat -o a.lp",
             "path": f"path a.dat {grid}",
             "tune": "tune a.dat",
+            "subsets": f"subsets a.dat --sizes 1-3 {limit}",
             "predict": "predict m.json a.csv",
             "rank": "rank a.csv",
         }
@@ -82,6 +83,9 @@ class Case:
                 each.status for each in plmodels.path(problem, LAMBDAS, time_limit=TIME_LIMIT_A_LAMBDA)
             ),
             "tune": lambda: plmodels.tune(problem),
+            "subsets": lambda: " ".join(
+                each.status for each in plmodels.subsets(problem, [1, 2, 3], time_limit=TIME_LIMIT)
+            ),
             "predict": lambda: saved.load_model(folder / "m.json").predict(self.X),
             "rank": lambda: plmodels.rank(problem),
         }

@@ -130,7 +130,7 @@ def weston(replications=10):
         train, tuning_set, test = (
             studies.weston(k, rng, noise_sd=noise_sd) for k in (n, tuning_rows or n, 2000)
         )
-        problem = Problem(*train, penalty=penalty)
+        problem = Problem(*train, "hinge", penalty)
         tuned = selection.tune(problem, 20, tuning_set=tuning_set, standardize=standardize, method=method)
         return tuned.test(*test).mean, np.count_nonzero(tuned.coef)
 

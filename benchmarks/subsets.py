@@ -78,7 +78,9 @@ def _against_r(name, X, y, ours, call, sums="na.omit(fit$submodel$RSS)"):
     limit = max(PEER_SECONDS, TIMES_OURS * seconds)
     theirs = _outside("Rscript", IN_R, X, y, limit + 1, call=call, sums=sums)
     if theirs is not None:
-        np.testing.assert_allclose([len(y) * each.loss for each in solutions], theirs[1:], rtol=1e-6)
+        np.testing.assert_allclose(
+            [len(y) * each.loss for each in solutions], theirs[1 : 1 + len(solutions)], rtol=1e-6
+        )
     over, peer = ("over ", limit) if theirs is None else ("", theirs[0])
     return [name, over + duration(peer), duration(seconds), f"{over}{peer / seconds:.0f}×"], peer / seconds
 

@@ -35,7 +35,7 @@ if TYPE_CHECKING:
 _TABLE = click.Path(exists=True, dir_okay=False, path_type=Path)
 _SHARE = click.FloatRange(0, 1, min_open=True, max_open=True)
 _LAYOUT = ("drop_missing", "decimal", "header_line", "sheet")
-_PASSED_ON = ("sizes", "gammas", "screen", "criterion", "prove", "effort", "seed", "jobs", "scheduler")
+_PASSED_ON = ("sizes", "gammas", "screen", "criterion", "effort", "seed", "jobs", "scheduler")
 
 
 def worker_options(command: Command) -> Command:
@@ -166,6 +166,8 @@ def command(
     options = {
         **{name: given[name] for name in _PASSED_ON},
         "score": score,
+        # Even a default value, once it is written, says which penalty is wanted.
+        "prove": "all" if source.given.keys() & set(OF_THE_PENALTY) else given["prove"],
         "lambdas": given["lambdas"] or given["count"],
         "folds": _folds(dataset, given),
         "tuning_set": given["tuning_set"] and _other_rows(given["tuning_set"], source, dataset),

@@ -10,15 +10,37 @@ from plmodels.problem import Problem
 _THIN = 1e-9
 _INVOLVED = 1e-5  # the least weight with which a column takes part in such a dependence
 _MOST_INVOLVED = 400  # exact elimination of more would outlast most solves
+_LARGE = 500  # columns: past this, routines that use the symmetry repay importing SciPy
+
+
+def _inverse(matrix: Floats) -> Floats:
+    if len(matrix) > _LARGE:
+        from scipy.linalg import lapack
+
+        factor, failed = lapack.dpotrf(matrix.T)
+        if not failed:
+            upper = lapack.dpotri(factor, overwrite_c=True)[0]
+            return upper + np.triu(upper, 1).T
+    return np.linalg.inv(matrix)
+
+
+def _largest_eigenvalue(matrix: Floats) -> float:
+    """In size. Three digits will do, as the split is checked."""
+    if len(matrix) <= _LARGE:
+        return float(np.abs(np.linalg.eigvalsh(matrix)).max())
+    from scipy.sparse.linalg import eigsh
+
+    start = np.random.default_rng(0).normal(size=len(matrix))
+    return abs(float(eigsh(matrix, 1, v0=start, tol=1e-3, return_eigenvectors=False)[0]))
 
 
 def _diagonal(gram: Floats, error: float) -> tuple[Floats | None, Floats]:
     """(the largest valid multiple of what other columns leave unexplained or None, that part's length)."""
     margin = max(1e-12, 4 * error) * len(gram)
-    inverse = np.linalg.inv(shifted(gram, margin))
+    inverse = _inverse(shifted(gram, margin))
     unexplained = 1.0 / np.maximum(np.abs(inverse.diagonal()), 1.0)
     root = np.sqrt(unexplained)
-    largest = np.abs(np.linalg.eigvalsh(inverse * root * root[:, None])).max()
+    largest = _largest_eigenvalue(inverse * root * root[:, None])
     diagonal = np.maximum(0.98 * unexplained / max(largest, 1.0) - 2.0 * margin, 0.0)
     try:  # the proof: no rounding error in G or in the factor can take away this much
         np.linalg.cholesky(shifted(gram, -diagonal - 2 * error * len(gram)))
