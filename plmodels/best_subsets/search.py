@@ -263,7 +263,7 @@ class Search:
         for own_size, member, bound in self.standings.placed(size):
             if own_size not in sized:
                 sized[own_size] = self.problem.replace(max_features=own_size)
-            candidate = member.candidate._replace(bound=min(bound, member.objective), stop=stop)
+            candidate = member.candidate._replace(bound=bound, stop=stop)
             found.append(verify(sized[own_size], candidate, self.control))
         return found
 

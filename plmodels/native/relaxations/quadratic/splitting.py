@@ -13,7 +13,7 @@ _MOST_INVOLVED = 400  # exact elimination of more would outlast most solves
 _LARGE = 500  # columns: past this, routines that use the symmetry repay importing SciPy
 
 
-def _inverse(matrix: Floats) -> Floats:
+def _inverse(matrix: Floats) -> np.ndarray:
     if len(matrix) > _LARGE:
         from scipy.linalg import lapack
 
