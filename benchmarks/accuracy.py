@@ -8,6 +8,8 @@ import subprocess
 import tempfile
 import time
 import warnings
+from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
+from multiprocessing import get_context
 from pathlib import Path
 
 import numpy as np
@@ -95,9 +97,16 @@ def accuracy(options):
     )
 
 
-def speed(options):
+def _l0learn(X, y, labelled):
     import fastsparsegams
 
+    with threadpool_limits(1):
+        started, loss = time.perf_counter(), "Logistic" if labelled else "SquaredError"
+        fastsparsegams.cvfit(X, y, loss=loss, penalty="L0L2", num_folds=5, num_gamma=RIDGES)
+        return time.perf_counter() - started
+
+
+def speed(options):
     rows, times = [], []
     for name, problem in _problems(options):
         if problem.multiclass or problem.loss == "poisson":
@@ -108,13 +117,13 @@ def speed(options):
         tuning = plmodels.tune(training, folds=folds)
         proof = tuning.solution.seconds
         ours = time.perf_counter() - started - proof
-        X, loss = (
-            training.X[:, training.X.std(axis=0) > 0],
-            "SquaredError" if problem.classes is None else "Logistic",
-        )
-        started = time.perf_counter()
-        fastsparsegams.cvfit(X, training.sample.y, loss=loss, penalty="L0L2", num_folds=5, num_gamma=RIDGES)
-        times.append((ours, time.perf_counter() - started))
+        X, y = np.asfortranarray(training.X[:, training.X.std(axis=0) > 0]), training.sample.y
+        try:
+            with ProcessPoolExecutor(1, get_context("spawn")) as apart:
+                times.append((ours, apart.submit(_l0learn, X, y, problem.classes is not None).result()))
+        except BrokenExecutor:
+            rows.append([name, "crashed", duration(ours), "", duration(proof)])
+            continue
         rows.append(
             [name, duration(times[-1][1]), duration(ours), f"{ours / times[-1][1]:.2f}", duration(proof)]
         )
