@@ -86,7 +86,6 @@ class Listing:
             size
             for size, singles in by_size.items()
             if (self._enumerator.stuck and size in self._enumerator.unsettled)
-            or size in self._enumerator.doubtful
             or any(
                 each.leader and relative_gap(each.leader.objective, each.bound) > self._allowed
                 for each in singles

@@ -16,3 +16,8 @@ def test_no_false_rank():
 def test_a_rise_is_not_added_to_a_loss_that_was_raised_to_zero():
     """One huge cell in both a feature and the response leaves every loss far below the rounding margin."""
     assert not exact_faults(70760)[0]
+
+
+def test_a_remainder_above_rounding_error_is_not_taken_for_nothing():
+    """Powers of a year are dependent to about seven digits, and their remainders change the best subset."""
+    assert not exact_faults(90048)[0]

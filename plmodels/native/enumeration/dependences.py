@@ -16,13 +16,12 @@ from plmodels.native.enumeration.state import INVOLVED
 from plmodels.problem import Problem
 
 _MOST_INEXACT = 12  # each costs a search
-_LAST_DIGITS = 1e-13  # of a column: no coefficients in doubles can pick out a smaller remainder
 
 
 class Inexact(NamedTuple):
     members: np.ndarray
     remainder: Floats
-    caveat: str | None  # why it is of no use, if it is not
+    caveat: str  # why doubles cannot make use of it
 
 
 class Dependences:
@@ -32,6 +31,8 @@ class Dependences:
         self.circuits: np.ndarray = within.circuits if within else np.zeros(0, np.int64)
         self.inexact: list[Inexact] = []
         self._room: int = (within._room - len(within.inexact)) // 2 if within else _MOST_INEXACT
+        # What the root's shift, for the three or more features of any search that inverts, has to spare.
+        self._margin: float = within._margin if within else products.shift(3)
 
     def _add(self, members: np.ndarray) -> None:
         self.circuits = np.concatenate((self.circuits, [len(members)], members))
@@ -56,13 +57,15 @@ class Dependences:
         remainder = unexplained(
             np.hstack((np.ones((len(X), int(problem.intercept))), X[:, others])), X[:, [last]]
         )
+        # Taking it for exact moves a column by the remainder, which the lowered diagonal must cover.
+        left = remainder[:, 0] / problem.unit_scaling[1][last]
+        self._margin -= float(np.sqrt(problem.sample.share @ left**2)) / min(np.abs(weights).min(), 1.0)
+        if not self._margin >= 0:
+            return False
         coef = np.zeros(X.shape[1])
         coef[others], coef[last] = weights, -1.0
-        useless = np.abs(remainder).max() < _LAST_DIGITS * np.abs(X[:, last]).max()
-        caveat = blame_rounding(problem, coef / problem.unit_scaling[1], 0.0) if useless else None
-        self.inexact.append(
-            Inexact(np.append(others, last), remainder[:, 0] / np.abs(remainder).max(), caveat)
-        )
+        caveat = blame_rounding(problem, coef / problem.unit_scaling[1], 0.0)
+        self.inexact.append(Inexact(np.append(others, last), left / np.abs(left).max(), caveat))
         self._add(self.inexact[-1].members)
         return True
 

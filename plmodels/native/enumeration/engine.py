@@ -42,9 +42,8 @@ class Enumerator:
         self._problem, self._products, self._shared = problem, products, scoring is not None
         self.unsettled, self.nodes = sorted(sizes), 0
         self.stuck = False  # on a dependence that it cannot account for
-        # The sizes at which a subset with an inexact dependence may win: beyond doubles, or within them.
+        # The sizes at which a subset with an inexact dependence may win.
         self.caveats: dict[int, str] = {}
-        self.doubtful: set[int] = set()
         self._leeway, self._shift = 1 - 0.5 * max(gap, SMALLEST_GAP), products.shift(max(sizes))
         contests, p = 1 if self._shared else max(sizes) + 1, len(products.matrix) - 1
         weight, charge, cutoff = np.outer([1.0, 0.0, 0.0], np.ones(max(sizes) + 3))
@@ -123,17 +122,11 @@ class Enumerator:
             self.stuck |= guard.stuck
             for theirs, size in wider.items():
                 if (bound := guard.least(theirs)) < floor[size] * self._leeway**0.1:
-                    self._note(size, dependence.caveat)
+                    self.caveats[size] = dependence.caveat
                 floor[size] = min(floor[size], bound)
         if not self.stuck:
             self._floor |= floor
             self.unsettled, cutoff[sizes] = [size for size in self.unsettled if size not in floor], 0.0
-
-    def _note(self, size: int, caveat: str | None) -> None:
-        if caveat is None:
-            self.doubtful.add(size)
-        else:
-            self.caveats[size] = caveat
 
     def steps(self) -> Steps:
         """One tree holds all the sizes. As it settles none before the end, a long search gives half of its
