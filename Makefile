@@ -1,5 +1,5 @@
-# Each target sets up what it needs in .venv. Python 3.11 or later is the only requirement.
-PYTHON ?= python3
+# Each target sets up what it needs in .venv. The Python of .python-version is the only requirement.
+PYTHON ?= python$(shell cat .python-version)
 VENV ?= .venv
 BIN := $(VENV)/bin
 
@@ -23,7 +23,6 @@ clean:
 	rm -rf $(VENV) build dist *.egg-info .*_cache .hypothesis
 
 $(BIN)/pip:
-	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Python 3.11 or later is needed: try make PYTHON=python3.11")'
 	$(PYTHON) -m venv $(VENV)
 
 $(VENV)/.installed: setup.cfg pyproject.toml | $(BIN)/pip

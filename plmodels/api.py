@@ -174,7 +174,7 @@ def compare(
     solver_options: Mapping[str, Any] | None = None,
     log: Log = False,
     progress: Callable[[Progress], None] | None = None,
-) -> "Comparison":
+) -> Comparison:
     """Solve the stock formulations that are named, or else all that apply, and those in a user's files.
 
     `solver="all"` uses each installed solver, and the native one.

@@ -38,7 +38,7 @@ def number(
 ) -> float:
     try:
         result = float(value)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         result = math.nan
     if least <= result <= most and above < result < below:
         return result

@@ -4,7 +4,7 @@ import math
 import time
 from collections.abc import Callable, Generator, Mapping
 from dataclasses import dataclass, field, replace
-from typing import Any, Generic, Literal, NamedTuple, TypeVar
+from typing import Any, Literal, NamedTuple
 
 from plmodels.errors import InputError
 
@@ -13,11 +13,10 @@ DEFAULT_TIME_LIMIT = 300.0
 _REPORT_SECONDS = 0.2
 
 # A computation that yields the work of each step, and can stop between any two.
-Steps = Generator[float, None, None]
-Result = TypeVar("Result")
+Steps = Generator[float]
 
 
-class Resumable(Generic[Result]):
+class Resumable[Result]:
     """Steps that end in a result. Taking them, through `steps` or `finish`, leaves it in `result`."""
 
     def __init__(self, computation: Generator[float, None, Result]) -> None:
@@ -81,7 +80,7 @@ class Control:
         """Seconds left: never negative, and inf without a limit."""
         return math.inf if self.time_limit is None else max(0.0, self.time_limit - self.elapsed)
 
-    def share(self, part: float) -> "Control":
+    def share(self, part: float) -> Control:
         """The same limits, but only this part of the time that remains."""
         return replace(
             self, time_limit=None if self.time_limit is None else self.elapsed + part * self.remaining

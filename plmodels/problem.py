@@ -8,7 +8,7 @@ import dataclasses
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
-from typing import Any, NamedTuple, Self, TypeVar
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -31,8 +31,6 @@ _LIGHT = frozenset(setting.name for setting in _SCALARS).difference(_HEAVY)
 # Where rounding could move an objective by more than this share, its scores are summed exactly.
 _OBJECTIVE_ERROR = 2e-10
 _TOO_LATE_TO_IMPUTE = "impute acts when the columns are encoded, so give the data frame again."
-
-Function = TypeVar("Function", Loss, Penalty)
 
 
 class OwnTerms(NamedTuple):
@@ -137,7 +135,7 @@ class Problem(Fields):
         self._set(**rules.checked(self._stated_rules, names)._asdict())
         checks.ordered(self.lower, self.upper, names)
 
-    def _made(self, function: type[Function]) -> Function:
+    def _made[Function: (Loss, Penalty)](self, function: type[Function]) -> Function:
         special = {"lam": self.lam or 0.0, "epsilon": self.counting_size}
         given = [special[name] if name in special else getattr(self, name) for name in parameters(function)]
         return _instance(
@@ -266,7 +264,7 @@ class Problem(Fields):
         part._set(_whole=self.__dict__["_whole"] or (self.obs_names, self.feature_names), _table=table)
         return part
 
-    def filled(self, whole: "Problem", rows: Any) -> Floats:
+    def filled(self, whole: Problem, rows: Any) -> Floats:
         """`whole.X[rows]` as new rows for this `subset` of it: with its own medians in the gaps."""
         if (table := whole.__dict__["_table"]) is None:
             return whole.X[rows]

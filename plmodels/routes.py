@@ -81,7 +81,7 @@ class Route:
     def _engine(self) -> native.Engine:
         return native.engine(self._problem, self.method, self._start, self.prepared)
 
-    def for_rules(self, problem: Problem, start: Candidate | None) -> "Route":
+    def for_rules(self, problem: Problem, start: Candidate | None) -> Route:
         """The same route for the same problem under other rules, which `start` obeys."""
         twin = copy.copy(self)
         twin.__dict__.pop("_engine", None)

@@ -231,7 +231,7 @@ class Stated(NamedTuple):
     needs: tuple[tuple[str, str], ...] | None
     include: tuple[str, ...] | None
 
-    def among(self, kept: Iterable[str]) -> "Stated":
+    def among(self, kept: Iterable[str]) -> Stated:
         """For a problem that has only some of the features."""
         present = set(kept)
         wanted = [*(self.include or ()), *(parent for child, parent in self.needs or () if child in present)]

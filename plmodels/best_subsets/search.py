@@ -190,7 +190,7 @@ class Search:
                 self._solve(family, min(self._look, max(work, 0.1 * self._look)), seconds)
                 self._report(settled)
 
-    def _list(self, listing: "Listing", work: float, share: float) -> None:
+    def _list(self, listing: Listing, work: float, share: float) -> None:
         until = self.control.work_done + work
         ends = self.control.elapsed + share * self.control.remaining
         while (

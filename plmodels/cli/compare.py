@@ -1,7 +1,5 @@
 """plmodels compare"""
 
-from __future__ import annotations
-
 import sys
 from collections.abc import Iterator
 from dataclasses import replace

@@ -1,7 +1,5 @@
 """The summary of one model, as `solve` and `tune` print it."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 

@@ -1,7 +1,5 @@
 """plmodels path"""
 
-from __future__ import annotations
-
 import math
 import re
 import shlex

@@ -1,7 +1,5 @@
 """plmodels solve"""
 
-from __future__ import annotations
-
 import sys
 from collections.abc import Callable, Sequence
 from pathlib import Path

@@ -1,7 +1,5 @@
 """plmodels subsets"""
 
-from __future__ import annotations
-
 import math
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence

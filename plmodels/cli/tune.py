@@ -1,7 +1,5 @@
 """plmodels tune"""
 
-from __future__ import annotations
-
 import math
 from pathlib import Path
 from typing import TYPE_CHECKING, Any

@@ -1,7 +1,5 @@
 """What `plmodels tune` prints."""
 
-from __future__ import annotations
-
 import shlex
 from typing import TYPE_CHECKING, Any
 

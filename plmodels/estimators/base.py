@@ -3,7 +3,7 @@
 import warnings
 from collections.abc import Callable
 from inspect import Parameter, Signature
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, is_classifier
@@ -26,7 +26,6 @@ from plmodels.tabular.table import frame_table, has_text
 _SPELLING = {"intercept": "fit_intercept"}  # as scikit-learn has it
 # `fit` takes the first two. A classifier has the third in scikit-learn's own, wider sense.
 _NOT_SETTINGS = ("weight", "offset", "class_weight")
-Estimator = TypeVar("Estimator", bound="SparseModel")
 
 
 def _losses(labelled: bool) -> tuple[str, ...]:
@@ -35,7 +34,7 @@ def _losses(labelled: bool) -> tuple[str, ...]:
     return tuple(name for name, kind in kinds.items() if kind.labelled == labelled and kind.link != "logit")
 
 
-def with_parameters(
+def with_parameters[Estimator: SparseModel](
     *, without: tuple[str, ...] = (), **own: Any
 ) -> Callable[[type[Estimator]], type[Estimator]]:
     """Give an estimator its constructor: `Problem`'s settings, then its own parameters or other defaults."""

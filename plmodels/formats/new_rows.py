@@ -71,7 +71,7 @@ def _dat_rows(paths: Sequence[Path], wanted: list[Feature], with_offset: bool) -
 
 
 def read_rows(
-    source: "FilePath | Sequence[FilePath] | DataFrame",
+    source: FilePath | Sequence[FilePath] | DataFrame,
     encoding: Encoding,
     *,
     features: Iterable[str] | None = None,

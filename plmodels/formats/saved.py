@@ -92,7 +92,7 @@ def _version(solution: Solution, encoding: Encoding) -> int:
 
 def save_model(
     path: FilePath,
-    solution: "Solution | BaseEstimator",
+    solution: Solution | BaseEstimator,
     encoding: Encoding | None = None,
     tuning: dict[str, Any] | None = None,
 ) -> None:

@@ -72,7 +72,7 @@ class Loss(ABC):
         """How far a mean loss moves if the scores move by this root mean square."""
         return noise * (2 * loss**0.5 + noise) if self.degree == 2 else noise
 
-    def for_classes(self, count: int) -> "Loss | None":
+    def for_classes(self, count: int) -> Loss | None:
         """The loss with one score for each of three or more classes, if there is one."""
         return None
 

@@ -69,7 +69,7 @@ def export(problem: Problem, path: FilePath, blueprint: Blueprint) -> tuple[str,
     return write(problem, path, blueprint)
 
 
-def survey(problem: Problem, blueprint: Blueprint) -> "Survey":
+def survey(problem: Problem, blueprint: Blueprint) -> Survey:
     """How much of a user's model is rules on which features are in."""
     from plmodels.mip.search import survey
 

@@ -5,15 +5,13 @@ arguments in every call. That is slow to run, and far slower to compile.
 """
 
 import zlib
-from typing import Any, TypeVar
+from typing import Any
 
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 from numba.core.typing.templates import AttributeTemplate, infer_getattr
 from numba.extending import NativeValue, lower_getattr_generic, models, register_model, typeof_impl, unbox
-
-Tuple = TypeVar("Tuple", bound=type)
 
 
 class Reference(types.Type):
@@ -34,7 +32,7 @@ class Reference(types.Type):
 register_model(Reference)(models.OpaqueModel)
 
 
-def by_reference(kind: Tuple) -> Tuple:
+def by_reference[Tuple: type](kind: Tuple) -> Tuple:
     """Kernels may read the fields of such a tuple by name, and pass it on. Only Python can make one."""
 
     @typeof_impl.register(kind)

@@ -24,7 +24,7 @@ class Piecewise(Pieces):
             raise InputError("The breakpoints must be positive, finite and increasing.", "breakpoints")
 
     def pieces(self) -> list[Piece]:
-        return list(map(Piece, (0.0, *(self.breakpoints or ())), self.slopes or ()))
+        return list(map(Piece, (0.0, *(self.breakpoints or ())), self.slopes or (), strict=True))
 
 
 PENALTY = Piecewise

@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from plmodels.mip.compare import Comparison
 
 
-def plot_comparison(comparison: "Comparison", path: FilePath) -> None:
+def plot_comparison(comparison: Comparison, path: FilePath) -> None:
     runs = comparison.runs
     names = [run.label for run in runs]
     objectives = [run.solution.objective for run in runs if run.solution.found]
@@ -34,7 +34,7 @@ def plot_comparison(comparison: "Comparison", path: FilePath) -> None:
         times.set(title="Time", xlabel="seconds")
 
 
-def profile(comparisons: Sequence["Comparison"]) -> dict[str, list[float]]:
+def profile(comparisons: Sequence[Comparison]) -> dict[str, list[float]]:
     """For each formulation, its time over the fastest's, on each problem whose optimum it proves."""
     ratios: dict[str, list[float]] = {run.label: [] for each in comparisons for run in each.runs}
     for comparison in comparisons:
@@ -44,7 +44,7 @@ def profile(comparisons: Sequence["Comparison"]) -> dict[str, list[float]]:
     return {name: sorted(values) for name, values in ratios.items()}
 
 
-def plot_profile(comparisons: Sequence["Comparison"], path: FilePath) -> None:
+def plot_profile(comparisons: Sequence[Comparison], path: FilePath) -> None:
     """Dolan and Moré's performance profile."""
     ratios = profile(comparisons)
     end = 1.2 * max([2.0, *(values[-1] for values in ratios.values() if values)])

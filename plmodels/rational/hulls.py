@@ -20,7 +20,7 @@ class Hull(NamedTuple):
     def __call__(self, size: float) -> float:
         return float(self.floor + self.rises @ np.maximum(size - self.knots, 0.0))
 
-    def scaled(self, weight: float, unit: float) -> "Hull":
+    def scaled(self, weight: float, unit: float) -> Hull:
         """`weight` times the same charge, on magnitudes that are measured in `unit`s."""
         kept = self.rises * weight > 0
         return Hull(weight * self.floor, self.knots[kept] / unit, weight * unit * self.rises[kept])

@@ -61,7 +61,7 @@ class Program:
         self._products: np.ndarray | None = None
         self.cases = np.empty(0, np.intp)
 
-    def _add(self, rows: Floats, kink: Floats, down: Floats, up: Floats, cost: int = -1) -> None:
+    def _add(self, rows: Floats, kink: Floats | float, down: Floats, up: Floats, cost: int = -1) -> None:
         sides = (np.broadcast_to(np.asarray(side, float), len(rows)) for side in (kink, down, up))
         self._blocks.append((cost, Terms(rows, *sides)))
 

@@ -83,7 +83,7 @@ class Relaxation:
             self.weight[j], self._scale[j]
         )
 
-    def _add_loss(self) -> Generator[float, None, None]:
+    def _add_loss(self) -> Generator[float]:
         problem = self.problem
         if self._loss.kind is Kind.SQUARED:
             self.program.add_squared_loss((yield from self._gram.of(self.features)))

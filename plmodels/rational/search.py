@@ -31,7 +31,7 @@ class _Search:
     def bound(self) -> float:
         return min(self.floor, self.best.objective, *(bound for bound, _, _ in self.open))
 
-    def steps(self) -> Generator[float, None, None]:
+    def steps(self) -> Generator[float]:
         settler, gap = Settler(self.problem), self.gap
         while self.open:
             bound, node, start = self.open[-1]  # it stays listed until it is settled, for the bound's sake

@@ -22,7 +22,7 @@ class Fits(NamedTuple):
     proved: list[bool]
 
     @classmethod
-    def of(cls, solutions: Sequence[Solution]) -> "Fits":
+    def of(cls, solutions: Sequence[Solution]) -> Fits:
         return cls(
             np.array([np.atleast_2d(each.coef) for each in solutions]),
             np.array([np.atleast_1d(each.intercept) for each in solutions]),

@@ -23,7 +23,7 @@ class Line(NamedTuple):
     def at(self, lam: float) -> float:
         return self.rest + lam * self.penalty
 
-    def exceeds(self, other: "Line", lam: float, tie: float) -> bool:
+    def exceeds(self, other: Line, lam: float, tie: float) -> bool:
         """Whether the other is better at this λ by more than rounding, and by more than the share `tie`."""
         return self.at(lam) - other.at(lam) > tie * abs(self.at(lam)) + self.noise + other.noise
 

@@ -1,7 +1,5 @@
 """One fitted model, set out for a reader: its coefficients, and how it compares with a constant."""
 
-from __future__ import annotations
-
 import math
 from dataclasses import dataclass
 from functools import cached_property

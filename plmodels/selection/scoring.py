@@ -26,14 +26,14 @@ class HeldOut(NamedTuple):
     offset: Floats
 
     @classmethod
-    def rows_of(cls, problem: Problem, rows: Any, training: Problem | None = None) -> "HeldOut":
+    def rows_of(cls, problem: Problem, rows: Any, training: Problem | None = None) -> HeldOut:
         """Gaps are filled in with the medians of `training`, the `subset` of the problem that was fitted."""
         rows = rows[problem.weight[rows] > 0]
         X = problem.X[rows] if training is None else training.filled(problem, rows)
         return cls(X, problem.y[rows], problem.weight[rows], problem.offset[rows])
 
     @classmethod
-    def checked(cls, problem: Problem, X: Any, y: Any, weight: Any = None, offset: Any = None) -> "HeldOut":
+    def checked(cls, problem: Problem, X: Any, y: Any, weight: Any = None, offset: Any = None) -> HeldOut:
         """The user's own rows, which must have the problem's columns and kind of response."""
         matching.row_labels(X=X, y=y, weight=weight, offset=offset)
         X = matching.new_rows(X, problem.feature_names, fewest_rows=1)

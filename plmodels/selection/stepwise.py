@@ -102,7 +102,7 @@ class Stepwise:
             # Curvature along the sum of the scores, in which the loss is flat, keeps that sum at zero.
             curvature += _FLATTEST**0.5
             return (
-                -share @ (logs * own).sum(axis=1),
+                -float(share @ (logs * own).sum(axis=1)),
                 (chance - own) * share[:, None],
                 curvature * share[:, None, None],
             )

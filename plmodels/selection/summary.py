@@ -1,7 +1,5 @@
 """The models that `subsets` found, side by side: their figures, the winner, and each feature's share."""
 
-from __future__ import annotations
-
 import math
 from collections import Counter
 from collections.abc import Iterable

@@ -69,7 +69,9 @@ class _Learner:
     def scored(self, training: Problem, fits: Fits, columns: Rows, held_out: HeldOut) -> list[_Scored]:
         held_out = held_out._replace(X=held_out.X[:, columns])
         errors = errors_of(training, fits.scores(held_out.X), held_out, self.score)
-        return list(map(_Scored, errors, (columns[support] for support in fits.support), fits.proved))
+        return list(
+            map(_Scored, errors, (columns[support] for support in fits.support), fits.proved, strict=True)
+        )
 
     def fold(self, problem: Problem, split: Split, part: Part, work: float) -> list[_Scored]:
         training, columns = self.prepared(problem.subset(split.train).replace(**part.settings))

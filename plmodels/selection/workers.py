@@ -3,11 +3,10 @@
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack
 from functools import cache, partial
-from typing import Any, TypeVar
+from typing import Any
 
 from plmodels.errors import InputError, SolverError
 
-Result = TypeVar("Result")
 # Called with the work done and the work there is.
 Reporter = Callable[[int, int], None]
 
@@ -21,7 +20,7 @@ def _thread_pools() -> Any:
     return ThreadpoolController()
 
 
-def _run_one(number: int, task: Callable[[], Result]) -> tuple[int, Result]:
+def _run_one[Result](number: int, task: Callable[[], Result]) -> tuple[int, Result]:
     # BLAS rounds differently with more threads, and results must not depend on where a task runs.
     with _thread_pools().limit(limits=1):
         return number, task()
@@ -47,7 +46,7 @@ def is_serial(jobs: int | None, scheduler: str | None) -> bool:
     return jobs == 1 and scheduler is None
 
 
-def run(
+def run[Result](
     tasks: Sequence[Callable[[], Result]], jobs: int | None = 1, scheduler: str | None = None
 ) -> Iterator[tuple[int, Result]]:
     """Yield (position in `tasks`, result) as each task ends. `jobs` means what joblib's `n_jobs` does."""

@@ -54,7 +54,7 @@ def resume(path: FilePath, study: Study, seed: int) -> Finished:
             )
     except InputError:
         raise
-    except (ValueError, KeyError, TypeError):
+    except ValueError, KeyError, TypeError:
         raise InputError(f"{path} is not a study's checkpoint, or is damaged. Name another file.") from None
     if unfinished:
         with open(path, "r+b") as file:

@@ -23,21 +23,21 @@ MISSING = "(missing)"  # the level of a cell that has no value
 class Encoded(CleanNames):
     """Names of features, with the encoding that makes them: all that is needed to line up new rows."""
 
-    encoding: "Encoding"
+    encoding: Encoding
 
 
 class Feature(NamedTuple):
     column: str
     power: int = 1
     level: str | None = None
-    partner: "Feature | None" = None  # what it is multiplied by
+    partner: Feature | None = None  # what it is multiplied by
 
     @property
-    def factors(self) -> tuple["Feature", ...]:
+    def factors(self) -> tuple[Feature, ...]:
         return (self._replace(partner=None), self.partner) if self.partner else (self,)
 
     @property
-    def parents(self) -> tuple["Feature", ...]:
+    def parents(self) -> tuple[Feature, ...]:
         """A product's factors, or the next lower power."""
         return self.factors if self.partner else (self._replace(power=self.power - 1),) * (self.power > 1)
 

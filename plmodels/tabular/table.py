@@ -56,7 +56,7 @@ class Table:
         labels[numeric] = [number_text(number) for number in numbers[numeric].tolist()]
         return labels.tolist()
 
-    def rows(self, kept: Any) -> "Table":
+    def rows(self, kept: Any) -> Table:
         words = {column: values[kept] for column, values in self.words.items()}
         lines = None if self.lines is None else self.lines[kept]
         return replace(self, numbers=self.numbers[kept], lines=lines, words=words)

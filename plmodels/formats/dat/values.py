@@ -179,7 +179,7 @@ class DataSection:
         values = to_numbers([words[position] for position in positions.ravel().tolist()])
         bad = ~np.isfinite(values) if finite else np.isnan(values)
         if bad.any():
-            position = positions.ravel()[bad].min()
+            position = int(positions.ravel()[bad].min())
             raise self.tokens.error(
                 position, f"{name} needs a finite number, not {self.tokens.shown(position)}."
             )

@@ -127,7 +127,7 @@ def sheet_records(path: Path, sheet: str | None) -> Iterator[Record]:
         if len(found) != 1:
             raise InputError(f"{path}: Choose a sheet with --sheet: {', '.join(map(repr, book.sheetnames))}.")
         yield from _rows(found[0].values, path)
-    except (InputError, MemoryError):
+    except InputError, MemoryError:
         raise
     except Exception as error:  # openpyxl lets the errors of its zip and XML readers through as they are
         raise InputError(f"{path} is not a readable .xlsx workbook: {error}.") from None

@@ -46,7 +46,7 @@ class Scope(NamedTuple):
     names: Mapping[str, Any]
     dummies: frozenset[str] = frozenset()
 
-    def bound(self, name: str) -> tuple["Scope", str]:
+    def bound(self, name: str) -> tuple[Scope, str]:
         """With one more index, under a name that no enclosing one has."""
         dummy = next(each for k in count(1) if (each := name + str(k) * (k > 1)) not in self.dummies)
         return Scope({**self.names, name: Phrase(dummy)}, self.dummies | {dummy}), dummy

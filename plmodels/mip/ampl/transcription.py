@@ -108,7 +108,7 @@ class _Transcriber:
             try:
                 [(_, node, inner)] = self.algebra.called(declared.rule, arguments, scope)
                 return f"{text} := {self.algebra.members(node, inner)}", None
-            except (Unwritable, ValueError):
+            except Unwritable, ValueError:
                 pass  # its members go into the data
         parts = list(component.values()) if entries else [component]
         width = max((part.dimen for part in parts if isinstance(part.dimen, int)), default=1)

@@ -32,7 +32,7 @@ def cbc_program() -> str | None:
 def _cbc_version(program: str) -> str | None:
     try:
         banner = subprocess.run([program, "-quit"], capture_output=True, text=True, timeout=10).stdout
-    except (OSError, subprocess.TimeoutExpired):
+    except OSError, subprocess.TimeoutExpired:
         return None
     match = re.search(r"(?:Version:|CBC v?(?=\d|devel)) *(\S+)", banner)
     return match[1] if match else "unknown"
@@ -68,7 +68,7 @@ def solvers() -> list[SolverInfo]:
     return [find() for find in _FINDERS.values()]
 
 
-def pick(name: str) -> "tuple[str, Backend]":
+def pick(name: str) -> tuple[str, Backend]:
     name = choose("solver", name, ("auto", *_FINDERS))
     for candidate in _FINDERS if name == "auto" else (name,):
         info = _FINDERS[candidate]()

@@ -51,7 +51,7 @@ def _configure(model: cplex.Cplex, task: Task) -> None:
             reduce(getattr, name.lower().removeprefix("parameters.").split("."), model.parameters).set(
                 typed(value)
             )
-        except (AttributeError, TypeError, CplexError):
+        except AttributeError, TypeError, CplexError:
             known = (
                 repr(parameter).removeprefix("parameters.") for parameter, _ in model.parameters.get_all()
             )

@@ -50,7 +50,7 @@ def _configure(model: gurobipy.Model, task: Task) -> None:
     for name, value in task.options.items():
         try:
             model.setParam(known[name.lower()], typed(value))
-        except (KeyError, TypeError, ValueError, gurobipy.GurobiError):
+        except KeyError, TypeError, ValueError, gurobipy.GurobiError:
             raise refused("Gurobi", name, value, known.values()) from None
     if task.log:
         model.setParam("LogToConsole", 0)

@@ -27,7 +27,7 @@ class Box(NamedTuple):
         """The size of each feature's farthest finite limit."""
         return np.abs(np.nan_to_num(self, posinf=0.0, neginf=0.0)).max(axis=0)
 
-    def within(self, reach: Floats) -> "Box":
+    def within(self, reach: Floats) -> Box:
         return Box(np.maximum(self.lower, -reach), np.minimum(self.upper, reach))
 
 

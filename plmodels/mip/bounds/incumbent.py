@@ -22,7 +22,7 @@ class Point(NamedTuple):
     b: Any  # a float, or one a class
 
     @classmethod
-    def of(cls, problem: Problem, candidate: Candidate) -> "Point":
+    def of(cls, problem: Problem, candidate: Candidate) -> Point:
         sample, coef = problem.sample, np.asarray(candidate.coef)
         return cls(coef * sample.scale, candidate.intercept + coef @ sample.center)
 

@@ -71,7 +71,7 @@ def _own(
 
 def relaxation_of(
     problem: Problem, rendering: Rendering, mesh: Mesh, expected: float | None
-) -> "Relaxation | None":
+) -> Relaxation | None:
     """None where a user's objective cannot be stated without a bound on w."""
     built = _own(problem, rendering, mesh, expected) if rendering.blueprint.custom else None
     if built is None and not rendering.recipe.changes_objective:

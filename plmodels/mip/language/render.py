@@ -172,7 +172,7 @@ class Rendering:
         try:
             with PYOMO, LoggingIntercept(log, "pyomo"):
                 yield
-        except (PlmodelsError, MemoryError):
+        except PlmodelsError, MemoryError:
             raise
         except Exception as error:
             cause = f"{type(error).__name__}: {' '.join(str(error).split())}"

@@ -40,7 +40,7 @@ def any_solution(program: Program, seconds: float) -> Floats | None:
 def shown_infeasible(program: Program, seconds: float) -> bool:
     try:
         return any_solution(program, seconds) is None
-    except (OutOfTime, NumericalError):
+    except OutOfTime, NumericalError:
         return False
 
 
@@ -57,7 +57,7 @@ def conflict(model: Model, program: Program, seconds: float) -> tuple[tuple[str,
 
     try:
         found = find_conflict(len(rows), trial, seconds)
-    except (OutOfTime, NumericalError):
+    except OutOfTime, NumericalError:
         return (), "There was no time left to find which of your constraints conflict."
     if not found.members:
         return (), "Even without your constraints there is no solution: see the bounds and the settings."

@@ -25,7 +25,7 @@ class Inexact(NamedTuple):
 
 
 class Dependences:
-    def __init__(self, problem: Problem, products: Products, within: "Dependences | None" = None) -> None:
+    def __init__(self, problem: Problem, products: Products, within: Dependences | None = None) -> None:
         """`within` is for a problem that `holding` made."""
         self._problem, self._products = problem, products
         self.circuits: np.ndarray = within.circuits if within else np.zeros(0, np.int64)

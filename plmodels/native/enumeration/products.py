@@ -40,7 +40,7 @@ class Products:
         self.rows, self.unit = len(share), units.yardstick * float(self._length[-1]) ** 2  # of an objective
 
     @classmethod
-    def of(cls, problem: Problem, prepared: Prepared) -> "Products":
+    def of(cls, problem: Problem, prepared: Prepared) -> Products:
         if cls not in prepared:
             prepared[cls] = cls(problem)
         return prepared[cls]

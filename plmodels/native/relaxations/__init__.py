@@ -28,6 +28,6 @@ def _corners(problem: Problem) -> int:
     return comb(classes, rising) * comb(classes - rising, rising) // 2
 
 
-def load(problem: Problem) -> "Package":
+def load(problem: Problem) -> Package:
     package: Any = import_module(f"{__name__}.{folder_for(problem)}")
     return package

@@ -103,7 +103,7 @@ class _Race:
     """One solve."""
 
     def __init__(
-        self, engine: "Counting", problem: Problem, price: float, control: Control, start: Fit
+        self, engine: Counting, problem: Problem, price: float, control: Control, start: Fit
     ) -> None:
         self._engine, self._problem, self._price, self._control = engine, problem, price, control
         self.best, self._bound = start, 0.0

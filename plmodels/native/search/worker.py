@@ -71,7 +71,7 @@ class Worker:
         return done
 
     @cached_property
-    def _settler(self) -> "Settler":
+    def _settler(self) -> Settler:
         from plmodels.rational.nodes import Settler
 
         return Settler(self.scaled.problem)
