@@ -5,7 +5,8 @@ import numpy as np
 from plmodels.aliases import Floats
 from plmodels.errors import listing
 from plmodels.losses import Kind
-from plmodels.problem import OwnTerms, Problem
+from plmodels.objective import OwnTerms
+from plmodels.problem import Problem
 
 # By these openings the notes are known again, where a caller knows better than to give them.
 UNPAID = "Selected, but not paying the full price of a feature"

@@ -13,8 +13,9 @@ from plmodels.aliases import Floats, Mask
 from plmodels.conditioning import fits_exactly
 from plmodels.control import Control
 from plmodels.errors import SolverError
+from plmodels.objective import OwnTerms
 from plmodels.prediction import Link, Predictor
-from plmodels.problem import OwnTerms, Problem
+from plmodels.problem import Problem
 from plmodels.separation import separation_note
 
 Status = Literal[

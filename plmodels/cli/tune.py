@@ -158,8 +158,6 @@ def command(
     dataset = source.load(standardize=True)
     problem = dataset.problem.preferring_logistic()
     score = scoring.chosen_score(problem, given["score"] or "auto")
-    if given["one_se"] and score not in scoring.SCORES and (given["tuning_set"] or given["tuning_share"]):
-        raise click.UsageError(f"--one-se needs --folds here: on one set, {score} has no standard error.")
     unseen = given["test"] and _other_rows(given["test"], source, dataset)
     options = {
         **{name: given[name] for name in _PASSED_ON},

@@ -100,12 +100,14 @@ class SparseModel(BaseEstimator):
     def _column_names(self) -> tuple[str, ...]:
         return checks.names("X", getattr(self, "feature_names_in_", ()), self.n_features_in_, "x")
 
-    def _problem(self, X: Any, y: Any, sample_weight: Any, offset: Any, fewest_rows: int = 1) -> Problem:
+    def _problem(
+        self, X: Any, y: Any, sample_weight: Any, offset: Any, fewest_rows: int = 1, **decided: Any
+    ) -> Problem:
         _refuse_masks(X=X, y=y, sample_weight=sample_weight, offset=offset)
         matching.row_labels(X=X, y=y, sample_weight=sample_weight, offset=offset)
         text = has_text(X)
         numbers, y = self._validated(X, y, text=text, impute=self.impute, ensure_min_samples=fewest_rows)
-        own = vars(self)
+        own = vars(self) | decided
         settings = {name: own[key] for name in SETTINGS if (key := _SPELLING.get(name, name)) in own}
         loss = choose("loss", own.get("loss", self._losses[0]), self._losses)
         settings |= {"loss": loss, "offset": offset, "class_weight": None, "impute": self.impute}

@@ -42,12 +42,9 @@ class _AtOneLambda(SparseModel):
     standardize: bool | None
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, offset: Any = None) -> Self:
-        stated, given = self.lam is not None or self.budget is not None, self.standardize
-        self.standardize = not stated if given is None else given
-        try:
-            problem = merge_rows(self._problem(X, y, sample_weight, offset))
-        finally:
-            self.standardize = given  # scikit-learn requires that `fit` change no parameter
+        stated = self.lam is not None or self.budget is not None
+        standardize = not stated if self.standardize is None else self.standardize
+        problem = merge_rows(self._problem(X, y, sample_weight, offset, standardize=standardize))
         if not stated:
             problem = _at_default_lambda(problem)
         solution = usable(api.solve(problem, **{name: getattr(self, name) for name in _SOLVE_OPTIONS}))

@@ -1,6 +1,5 @@
 """`solve`, `path` and `subsets` for callers that run many fits: repeatable, and stopped by Ctrl-C."""
 
-import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -35,22 +34,27 @@ def usable(solution: Solution) -> Solution:
 
 @dataclass(frozen=True)
 class Fitter:
-    """Fits under a limit on work and none on time, so that no answer depends on the machine's load."""
+    """Fits under a limit on work. Without `seconds`, no answer depends on the machine's load."""
 
     solver: str = "auto"
     method: str = "exact"
     model: Models = None
     template: FilePath | None = None
+    seconds: float | None = None  # for each fit
 
     @property
     def custom(self) -> bool:
         return bool(self.model or self.template)
 
+    @property
+    def route(self) -> dict[str, Any]:
+        return {"solver": self.solver, "method": self.method, "model": self.model, "template": self.template}
+
     def _options(self, problem: Problem, work: float, fits: int = 1) -> dict[str, Any]:
         work = max(work, _LEAST_WORK, _WORK_PER_CELL * problem.X.size * problem.scores)
         if self.custom:
             work = max(work, _LEAST_SECONDS)
-        return {**vars(self), "time_limit": None, "work_limit": work * fits}
+        return {**self.route, "time_limit": self.seconds and self.seconds * fits, "work_limit": work * fits}
 
     def solve(self, problem: Problem, work: float, threads: int = 1) -> Solution:
         return usable(api.solve(problem, threads=threads, **self._options(problem, work)))
@@ -86,16 +90,6 @@ class Fitter:
                 fit = self.solve(problem.replace(lam=0.0, max_features=fit.problem.max_features), work)
             fits.append(usable(fit))
         return fits
-
-
-@dataclass(frozen=True)
-class TimedFitter(Fitter):
-    seconds: float = math.inf  # for each fit
-
-    def _options(self, problem: Problem, work: float, fits: int = 1) -> dict[str, Any]:
-        options = super()._options(problem, work, fits)
-        options["time_limit"] = options.pop("seconds") * fits
-        return options
 
 
 def merge_rows(problem: Problem) -> Problem:

@@ -36,7 +36,7 @@ class GroupedFolds:
         if (index := vars(problem)["_rows"]) is not None:
             matching.row_labels(X=index.to_series(), groups=self.labels)
 
-    def _numbered(self, problem: Problem) -> NDArray[np.intp]:
+    def numbered(self, problem: Problem) -> NDArray[np.intp]:
         """The group of each row that has weight."""
         import pandas as pd
 
@@ -49,7 +49,7 @@ class GroupedFolds:
         return groups
 
     def test_rows(self, problem: Problem, random: np.random.Generator) -> list[NDArray[np.intp]]:
-        groups, sample = self._numbered(problem), problem.sample
+        groups, sample = self.numbered(problem), problem.sample
         kinds = np.zeros_like(groups) if sample.classes is None else np.unique_inverse(sample.y)[1]
         counts = np.zeros((groups.max() + 1, kinds.max() + 1), np.intp)
         np.add.at(counts, (groups, kinds), 1)

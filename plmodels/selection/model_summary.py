@@ -186,13 +186,13 @@ def _with_given_rows(chosen: Problem, given: Problem, columns: Any) -> Problem:
     return chosen.replace(X=given.X[:, columns], **rows)
 
 
-def _parts(model: Any) -> tuple[Solution, Problem, Any]:
-    """The solution, the problem as the user gave it, and which of its columns the solution has."""
+def _parts(model: Any) -> tuple[Solution, Problem, Any, Any]:
+    """The solution, the problem as given, which of its columns the solution has, and any fold groups."""
     fitted = getattr(model, "tuning_", None) or getattr(model, "solution_", model)
     if isinstance(fitted, Tuning):
-        return fitted.solution, fitted.problem, fitted.columns
+        return fitted.solution, fitted.problem, fitted.columns, fitted.groups
     if isinstance(fitted, Solution):
-        return fitted, getattr(model, "problem_", fitted.problem), slice(None)
+        return fitted, getattr(model, "problem_", fitted.problem), slice(None), None
     raise InputError(
         "summarize takes a Solution, a Tuning, a fitted plmodels estimator or the list that `subsets` "
         f"returns; this {type(model).__name__} is none of them."
@@ -209,7 +209,7 @@ def summarize_model(
     template: FilePath | None = None,
 ) -> ModelSummary:
     """`test` is (X, y), perhaps with weights and an offset. The bootstrap needs a user's `model`."""
-    solution, given, columns = _parts(fitted)
+    solution, given, columns, groups = _parts(fitted)
     if not solution.found:
         raise InputError(f"There is no model to summarize: the status is {solution.status}.")
     problem = _with_given_rows(solution.problem, given, columns)
@@ -220,5 +220,9 @@ def summarize_model(
         rows = HeldOut.checked(given, *test)
         performances.append(performance(solution, problem, rows._replace(X=rows.X[:, columns])))
     own = {"model": model, "template": template}
-    shares = selection_frequencies(solution, problem, bootstrap, seed, progress, **own) if bootstrap else None
+    shares = (
+        selection_frequencies(solution, problem, groups, bootstrap, seed, progress, **own)
+        if bootstrap
+        else None
+    )
     return ModelSummary(solution, problem, performances, bootstrap, shares)

@@ -60,7 +60,7 @@ def sizes(problem: Problem, count: int = _SIZES) -> list[int]:
 
 def lasso(problem: Problem, fitter: Fitter) -> Stretch:
     n, p = problem.sample.X.shape
-    grid = lambda_grid(problem.replace(penalty="l1"), _LAMBDAS, 1e-3 if n > p else 1e-2, **vars(fitter))
+    grid = lambda_grid(problem.replace(penalty="l1"), _LAMBDAS, 1e-3 if n > p else 1e-2, **fitter.route)
     return Stretch(grid.tolist(), {"penalty": "l1"}, gap=_LASSO_GAP)
 
 

@@ -9,7 +9,7 @@ from plmodels.aliases import Floats
 from plmodels.errors import InputError
 from plmodels.problem import Problem
 from plmodels.selection.fitting import Fitter
-from plmodels.selection.splits import generator
+from plmodels.selection.splits import Rows, generator
 from plmodels.selection.workers import Reporter
 from plmodels.solution import Solution
 
@@ -17,17 +17,34 @@ _WORK = 0.5  # the most for one fit, in about seconds
 _STREAM = 1  # so that the draws are not those of the folds
 
 
-def _resampled(problem: Problem, random: np.random.Generator) -> Problem:
-    """Rows drawn with replacement, class by class so that none is lost. A row's draws multiply its weight."""
-    sample = problem.sample
-    strata = np.zeros(len(sample.y)) if sample.classes is None else sample.y
-    pools = [sample.rows[strata == code] for code in np.unique(strata)]
-    drawn = np.concatenate([random.choice(pool, len(pool)) for pool in pools])
-    return problem.replace(weight=problem.weight * np.bincount(drawn, minlength=len(problem.y)))
+def _resampled(problem: Problem, groups: Rows | None, random: np.random.Generator) -> Problem:
+    """Rows, or whole groups of them, drawn with replacement. A row's draws multiply its weight."""
+    sample, draws = problem.sample, np.zeros(len(problem.y))
+    groups = np.arange(len(sample.y)) if groups is None else groups
+    strata = np.zeros(groups.max() + 1, np.intp)
+    if sample.classes is not None:  # each class is drawn apart, so that none is lost
+        kinds = np.unique_inverse(sample.y)[1]
+        present = np.zeros((len(strata), len(sample.classes)), bool)
+        present[groups, kinds] = True
+        strata = np.where(present, np.bincount(kinds), np.inf).argmin(axis=1)  # each group's rarest class
+    while True:
+        pools = [np.flatnonzero(strata == stratum) for stratum in np.unique(strata)]
+        drawn = np.concatenate([random.choice(pool, len(pool)) for pool in pools])
+        draws[sample.rows] = counts = np.bincount(drawn, minlength=len(strata))[groups]
+        if sample.classes is None or np.bincount(kinds, counts).all():
+            break
+    resampled = problem.replace(weight=problem.weight * draws)
+    return resampled.subset() if problem.encoding.imputes else resampled  # with medians of its own
 
 
 def selection_frequencies(
-    solution: Solution, problem: Problem, count: int, seed: int, progress: Reporter | None, **own: Any
+    solution: Solution,
+    problem: Problem,
+    groups: Rows | None,
+    count: int,
+    seed: int,
+    progress: Reporter | None,
+    **own: Any,
 ) -> Floats:
     """Each feature's share of `count` quick fits of `problem`. `own` holds a user's `model` or `template`."""
     custom = any(own.values())
@@ -43,7 +60,7 @@ def selection_frequencies(
     fitter = Fitter(method="local" if quick else "exact", **own)
     chosen = np.zeros(problem.X.shape[1])
     for number in range(count):
-        chosen += fitter.solve(_resampled(problem, generator(seed, _STREAM, number)), _WORK).support
+        chosen += fitter.solve(_resampled(problem, groups, generator(seed, _STREAM, number)), _WORK).support
         if progress is not None:
             progress(number + 1, count)
     return chosen / count

@@ -63,6 +63,7 @@ class Tuning:
     seconds: float
     score: Score = field(repr=False)
     recipe: bool  # it supplied the candidates
+    groups: NDArray[np.intp] | None = field(repr=False)  # under grouped folds: those of the rows with weight
 
     @property
     def chosen(self) -> Trial:

@@ -18,11 +18,21 @@ from plmodels.mip import Models
 from plmodels.problem import Problem
 from plmodels.selection import fitting, recipe, workers
 from plmodels.selection.candidates import Fits, Part, Sizes, Stretch, fits_of
-from plmodels.selection.fitting import Fitter, TimedFitter
+from plmodels.selection.fitting import Fitter
 from plmodels.selection.grid import DEFAULT_COUNT, lambda_grid
+from plmodels.selection.groups import GroupedFolds
 from plmodels.selection.ranking import screened
 from plmodels.selection.result import RULES, Trial, Tuning, pick
-from plmodels.selection.scoring import Errors, HeldOut, Score, chosen_score, errors_of, measure_name, pooled
+from plmodels.selection.scoring import (
+    SCORES,
+    Errors,
+    HeldOut,
+    Score,
+    chosen_score,
+    errors_of,
+    measure_name,
+    pooled,
+)
 from plmodels.selection.splits import Folds, Rows, Split, make_splits
 from plmodels.selection.units import restated, unit_free
 from plmodels.solution import Solution, at_chosen_lambda, relative_gap
@@ -104,7 +114,7 @@ def _stretches(
         if isinstance(lambdas, int | np.integer):
             settings |= restated(given, unit_free(given))
             whole = learner.prepared(problem.replace(**settings))[0]
-            grid = lambda_grid(whole, lambdas, None, **vars(learner.fitter))
+            grid = lambda_grid(whole, lambdas, None, **learner.fitter.route)
         else:
             grid = np.array(_values("lambda", lambdas, least=0)[::-1])
         parts = (part.tolist() for part in np.array_split(grid, pieces) if len(part))
@@ -224,6 +234,12 @@ def tune(
         problem = problem.replace(standardize=standardize)
     held_out = None if tuning_set is None else HeldOut.checked(problem, *tuning_set)
     splits = make_splits(problem, folds, seed) if held_out is None else []
+    if rule == "1se" and score not in SCORES and len(splits) < 2:
+        raise InputError(
+            f"On one held-out set, {measure_name(problem, score)} has no standard error, "
+            "so the one-standard-error rule needs folds.",
+            "rule",
+        )
     fitter = Fitter(solver, method, model, template)
     learner = _Learner(fitter, screen, criterion, merge_rows, score)
     if fitter.custom and (screen is not None or merge_rows):
@@ -248,12 +264,10 @@ def tune(
     owners = [part for part in parts for _ in part.values]
     fits = (len(splits) + 1) * len(owners)
     each = recipe.FOLD_WORK if by_recipe and effort is None else min(work, limit) / 2 / fits
-    if (
-        time_limit is not None
-    ):  # all rows and the first fold, which no answer can do without, take half at most
-        learner = dataclasses.replace(
-            learner, fitter=TimedFitter(**vars(fitter), seconds=limit / 4 / len(owners))
-        )
+    if time_limit is not None:
+        # All rows and the first fold, which no answer can do without, take half of it at most.
+        hurried = dataclasses.replace(fitter, seconds=limit / 4 / len(owners))
+        learner = dataclasses.replace(learner, fitter=hurried)
     if not workers.is_serial(jobs, scheduler):  # compile here once, not in every worker
         last: Any = parts[-1]
         learner.whole(problem, last._replace(values=last.values[:1]), each)
@@ -274,7 +288,7 @@ def tune(
     seconds, work = max(limit - spent, _LEAST_SECONDS), work / 2
     if by_recipe and effort is None:
         seconds, work = min(seconds, max(spent, _PROOF_SECONDS)), _PROOF_WORK
-    path[best] = _final_fit(path[best], TimedFitter(**vars(fitter), seconds=seconds), work, threads)
+    path[best] = _final_fit(path[best], dataclasses.replace(fitter, seconds=seconds), work, threads)
     if lambdas is None or isinstance(lambdas, int | np.integer):
         path = list(map(at_chosen_lambda, path))
     if len(by_fold) < len(splits):
@@ -296,4 +310,5 @@ def tune(
         seconds=time.monotonic() - started,
         score=score,
         recipe=by_recipe,
+        groups=folds.numbered(problem) if isinstance(folds, GroupedFolds) else None,
     )

@@ -9,7 +9,8 @@ import pandas as pd
 import pytest
 from sklearn import metrics
 
-from plmodels import InputError, Problem, SparseLogisticCV, SparseRegressor, solve, summarize
+from plmodels import InputError, Problem, SparseLogisticCV, SparseRegressor, solve, summarize, tune
+from plmodels.selection.groups import GroupedFolds
 
 ROOT = Path(__file__).parents[2]
 RANDOM = np.random.default_rng(0)
@@ -101,3 +102,13 @@ def test_the_manuals_example_runs(monkeypatch, capsys):
     (example,) = re.findall(r"```python\n(.*?)```", (ROOT / "docs/summary.md").read_text(), re.DOTALL)
     exec(example, {})
     assert "odds ratio" in capsys.readouterr().out
+
+
+def test_after_grouped_folds_the_bootstrap_draws_whole_groups():
+    # One patient in ten has the marker. A resample of patients misses them with chance 0.9¹⁰.
+    patient = np.arange(200) // 20
+    columns = np.column_stack((patient == 0, RANDOM.normal(size=200)))
+    problem = Problem(columns, 50 * columns[:, 0] + columns[:, 1])
+    grouped, plain = (tune(problem, [0.01], folds=folds) for folds in (GroupedFolds(patient), 5))
+    assert summarize(plain, bootstrap=100).frequency["x1"] == 1
+    assert summarize(grouped, bootstrap=100).frequency["x1"] == pytest.approx(1 - 0.9**10, abs=0.15)
