@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
+from numpy.typing import NDArray
 
 from plmodels import checks, matching, rules
 from plmodels.aliases import Floats
@@ -218,6 +219,22 @@ class Problem(Objective):
         )
         part._set(_whole=self.__dict__["_whole"] or (self.obs_names, self.feature_names), _table=table)
         return part
+
+    def narrowed(self, columns: NDArray[np.intp]) -> Self:
+        """A problem with no rules, on some of its columns: far quicker than `subset`."""
+        sample, X = self.sample, self.X[:, columns]
+        own = X if sample.X is self.X else sample.X[:, columns]
+        twin = self._twin(
+            X=X,
+            sample=sample._replace(X=own, center=sample.center[columns], scale=sample.scale[columns]),
+            feature_names=tuple(map(self.feature_names.__getitem__, columns.tolist())),
+            _memo={},
+            _table=None,
+            **{name: getattr(self, name)[columns] for name in PER_FEATURE},
+        )
+        for name in ("rules", "box", "bounded"):
+            twin.__dict__.pop(name, None)
+        return twin
 
     def filled(self, whole: Problem, rows: Any) -> Floats:
         """`whole.X[rows]` as new rows for this `subset` of it: with its own medians in the gaps."""

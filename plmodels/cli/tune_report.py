@@ -29,7 +29,7 @@ def solve_command(tuning: Tuning, source: Source, stated: Problem, solving: dict
         for name, setting in SETTINGS.items()
         if setting.scalar and not np.array_equal(before[name], after[name])
     }
-    if tuning.chosen.max_features is not None:  # lambda needs a mention only to override a file's
+    if tuning.size is not None:  # lambda needs a mention only to override a file's
         changes |= {"lam": 0 if stated.lam else None, "max_features": chosen.max_features}
     changes["standardize"] = chosen.standardize  # the default of `solve` is not that of `tune`
     if len(tuning.columns) < stated.X.shape[1]:
@@ -62,7 +62,7 @@ def _describe_test(test: Assessment | None) -> str:
 
 def _best_of_kind(tuning: Tuning, lasso: bool) -> str | None:
     """The best score among the recipe's lasso fits, or among its subsets."""
-    own = [k for k, trial in enumerate(tuning.trials) if (trial.max_features is None) == lasso]
+    own = [k for k, trial in enumerate(tuning.trials) if trial.share == (1 if lasso else None)]
     if not own:
         return None
     best = min(own, key=lambda k: (tuning.trials[k].score, tuning.trials[k].mean_size))
@@ -73,11 +73,13 @@ def _best_of_kind(tuning: Tuning, lasso: bool) -> str | None:
 def _choice(tuning: Tuning) -> dict[str, str | None]:
     """The lines that say what kind of model won, and with which settings."""
     chosen, solution = tuning.chosen, tuning.solution
-    size, problem = chosen.max_features, solution.problem
+    size, problem = tuning.size, solution.problem
     stated = ", ".join(loss_and_penalty(problem, solution.replaced, size is None and not tuning.recipe))
     if tuning.recipe:
         subset = f"the best subset of size {size}" + f", with ridge {problem.ridge:g}" * bool(problem.ridge)
-        model = f"the lasso, with lambda {chosen.lam:g}" if size is None else subset if size else "a constant"
+        cap = f", held to {chosen.max_features} features" * bool(chosen.max_features)
+        lasso = f"the lasso with lambda {chosen.lam:g}{cap.removesuffix('s' * (chosen.max_features == 1))}"
+        model = lasso if size is None else subset if size else "a constant"
         return {"problem": stated, "model": model}
     if size is not None:
         return {"problem": stated, "size": str(size)}
@@ -91,9 +93,9 @@ def _evidence(tuning: Tuning, grouped_by: str | None) -> dict[str, str | None]:
     where += f", grouped by {grouped_by!r}" if grouped_by else ""
     fits = (
         f"{tuning.proved_fits} of {tuning.fits} proved optimal; "
-        f"{chosen.proved} of {tuning.folds} at this {'lambda' if chosen.max_features is None else 'size'}"
+        f"{chosen.proved} of {tuning.folds} at this {'lambda' if tuning.size is None else 'size'}"
     )
-    quick = tuning.recipe and not any(trial.proved for trial in tuning.trials if trial.max_features)
+    quick = tuning.recipe and not any(trial.proved for trial in tuning.trials if trial.share is None)
     caveat = "it chose the model, so it is optimistic"
     lines: dict[str, str | None] = {
         "tuning fits": f"{tuning.fits} quick fits, of {len(tuning.trials)} candidates" if quick else fits,

@@ -15,7 +15,9 @@ _LONGEST_MEASURE = 40
 
 def _curve_name(tuning: Tuning, trial: Trial) -> str:
     if tuning.recipe:
-        return "lasso" if trial.max_features is None else f"ridge {trial.ridge:.3g}"
+        if trial.share is None:
+            return f"subsets, ridge {trial.ridge:.3g}"
+        return "lasso" + f", {trial.share:.0%} kept" * (trial.share < 1)
     return "" if trial.gamma is None else f"γ = {trial.gamma:.7g}"
 
 
@@ -28,16 +30,15 @@ def _curves(tuning: Tuning) -> dict[str, list[int]]:
 
 
 def _styles(tuning: Tuning, names: list[str]) -> list[dict[str, Any]]:
-    """The recipe's ridges run from light to dark, and the lasso stands apart."""
+    """The recipe's subsets are blue and its lassos orange, darker with more ridge or more features."""
     from matplotlib import colormaps
 
     if not tuning.recipe:
         return [{} for _ in names]
-    shades = colormaps["Blues"](np.linspace(0.35, 1, len(names)))
-    return [
-        {"color": "C1" if name == "lasso" else shade, "linewidth": 1, "markersize": 3}
-        for name, shade in zip(names, shades, strict=True)
-    ]
+    lassos = sum(name.startswith("lasso") for name in names)
+    blues = colormaps["Blues"](np.linspace(0.4, 1, len(names) - lassos))
+    oranges = colormaps["Oranges"](np.linspace(0.9, 0.3, lassos))
+    return [{"color": shade, "linewidth": 1, "markersize": 3} for shade in (*blues, *oranges)]
 
 
 def _hide_overfitting(panel: Any, tuning: Tuning) -> None:

@@ -1,6 +1,7 @@
 """What `tune` tries when the user has said nothing of the penalty. docs/tuning.md gives the reasons."""
 
 from collections.abc import Sequence
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -9,19 +10,21 @@ from plmodels.fields import SETTINGS
 from plmodels.losses import Kind
 from plmodels.problem import Problem
 from plmodels.selection import stepwise
-from plmodels.selection.candidates import Part, Sizes, Steps, Stretch
+from plmodels.selection.candidates import Lassos, Part, Sizes, Steps
 from plmodels.selection.fitting import Fitter
 from plmodels.selection.grid import lambda_grid
+from plmodels.selection.result import Trial
 from plmodels.selection.scoring import Errors, means_of
 from plmodels.selection.units import rounded
 
 FOLD_WORK = 0.0  # each search gets only the least that reaches a good solution
 _OF_THE_PENALTY = ("penalty", "gamma", "epsilon", "ridge", "adaptive")
 # As shares of the loss's own curvature. A quantity may have very little noise, so it also gets no ridge.
-_RIDGES = (0.01, 0.1, 0.3)
+_RIDGES = (0.01, 0.1)
 _SIZES, _LARGEST = 22, 200
 _LAMBDAS = 30
-_LASSO_GAP = 1e-4  # no score shows more digits, and over many classes the last ones are dear
+_CAPS, _CAPPED_EVERY = (0.75, 0.55, 0.4, 0.28), 3  # shares of the lasso's features, at every so many λ
+_HANDICAP = 2.0  # standard errors
 _SIZES_BY_SEARCH = 10  # where the engine must make the fits
 _KINKED_CURVATURE = 0.25  # about that of a mean of kinks, over errors of size one
 
@@ -58,30 +61,35 @@ def sizes(problem: Problem, count: int = _SIZES) -> list[int]:
     return sorted({0, *np.geomspace(1, max(most, 1), count).round().astype(int).clip(0, most).tolist()})
 
 
-def lasso(problem: Problem, fitter: Fitter) -> Stretch:
+def lassos(problem: Problem, fitter: Fitter) -> Lassos:
     n, p = problem.sample.X.shape
-    grid = lambda_grid(problem.replace(penalty="l1"), _LAMBDAS, 1e-3 if n > p else 1e-2, **fitter.route)
-    return Stretch(grid.tolist(), {"penalty": "l1"}, gap=_LASSO_GAP)
+    lasso = problem.replace(penalty="l1")
+    grid = lambda_grid(lasso, _LAMBDAS, 1e-3 if n > p else 1e-2, **fitter.route).tolist()
+    # Under rules, bounds or a cap of the user's, features cannot simply be dropped.
+    capped = grid[_CAPPED_EVERY::_CAPPED_EVERY] if lasso.convex and not lasso.bounded else []
+    return Lassos(
+        [(lam, share) for lam in grid for share in (1.0, *_CAPS * (lam in capped))], {"penalty": "l1"}
+    )
 
 
 def parts(problem: Problem, fitter: Fitter) -> list[Part]:
     if stepwise.takes(problem):
-        return [
-            Steps([(ridge, size) for ridge in ridges(problem) for size in sizes(problem)], {}),
-            lasso(problem, fitter),
-        ]
+        return [Steps(list(product(ridges(problem), sizes(problem))), {}), lassos(problem, fitter)]
     possible = fitter.possible_sizes(problem, sizes(problem, _SIZES_BY_SEARCH))
-    subsets = [Sizes(possible, {"ridge": ridge}) for ridge in ridges(problem)[:-1] if possible]
-    return [*subsets, lasso(problem, fitter)]
+    subsets = [Sizes(possible, {"ridge": ridge}) for ridge in ridges(problem) if possible]
+    return [*subsets, lassos(problem, fitter)]
 
 
-def handicaps(errors: Sequence[Sequence[Errors]]) -> list[float]:
-    """For each trial's errors by fold: what to add to its score before choosing.
+def handicaps(trials: Sequence[Trial], errors: Sequence[Sequence[Errors]]) -> list[float]:
+    """From each trial's errors by fold: what to add to its score before choosing.
 
     Many subsets are tried, and their scores are noisy, so the best of them is flattered. Each is set back by
-    the standard error of its difference from the lasso's best. The lasso's trials come last.
+    the noise in its difference from the best lasso.
     """
     means, _, weights = np.array(errors).transpose(2, 0, 1)
-    best = min(means[-_LAMBDAS:], key=lambda scores: np.average(scores, weights=weights[0]))
-    differences = means_of(means[:-_LAMBDAS] - best, weights[0])
-    return [each.standard_error for each in differences] + [0.0] * _LAMBDAS
+    best = min((k for k, trial in enumerate(trials) if trial.share == 1), key=lambda k: trials[k].score)
+    differences = means_of(means - means[best], weights[0])
+    return [
+        _HANDICAP * difference.standard_error * (trial.share is None)
+        for trial, difference in zip(trials, differences, strict=True)
+    ]

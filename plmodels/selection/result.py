@@ -27,8 +27,9 @@ class Trial(NamedTuple):
     standard_error: float
     mean_size: float
     proved: int  # how many of its fold fits were proved optimal
-    max_features: int | None = None  # where it takes the place of λ
+    max_features: int | None = None  # where it takes the place of λ, or caps the recipe's lasso on all rows
     ridge: float = 0.0
+    share: float | None = None  # for the recipe's lasso: how many of its features the cap leaves, up to 1
 
 
 def pick(trials: Sequence[Trial], rule: str) -> int:
@@ -72,7 +73,7 @@ class Tuning:
     @property
     def size(self) -> int | None:
         """The chosen size, as `max_features` counts it; None if a λ was chosen."""
-        return self.chosen.max_features
+        return None if self.chosen.lam else self.chosen.max_features
 
     @property
     def sizes(self) -> list[int] | None:
@@ -128,6 +129,7 @@ class Tuning:
                 "gamma": trial.gamma,
                 "max_features": trial.max_features,
                 "ridge": trial.ridge,
+                "share": trial.share,
                 "tuning_score": natural(self.score, trial.score),
                 "standard_error": trial.standard_error,
                 "mean_size": trial.mean_size,

@@ -17,7 +17,7 @@ from plmodels.errors import InputError, choose
 from plmodels.mip import Models
 from plmodels.problem import Problem
 from plmodels.selection import fitting, recipe, workers
-from plmodels.selection.candidates import Fits, Part, Sizes, Stretch, fits_of
+from plmodels.selection.candidates import Fits, Lassos, Part, Sizes, Stretch, fits_of
 from plmodels.selection.fitting import Fitter
 from plmodels.selection.grid import DEFAULT_COUNT, lambda_grid
 from plmodels.selection.groups import GroupedFolds
@@ -153,8 +153,10 @@ def _run(
     return [[each for k in range(width) for each in results[group * width + k]] for group in range(complete)]
 
 
-def _trial(fit: Solution, part: Part, folds: Sequence[_Scored]) -> Trial:
+def _trial(fit: Solution, owner: tuple[Part, Any], folds: Sequence[_Scored]) -> Trial:
     problem, errors = fit.problem, pooled([fold.errors for fold in folds])
+    part, value = owner
+    share = value[1] if isinstance(part, Lassos) else None
     return Trial(
         lam=problem.lam or 0.0,
         gamma=part.gamma,
@@ -162,8 +164,9 @@ def _trial(fit: Solution, part: Part, folds: Sequence[_Scored]) -> Trial:
         standard_error=errors.standard_error,
         mean_size=sum(len(fold.selected) for fold in folds) / len(folds),
         proved=sum(fold.proved for fold in folds),
-        max_features=None if isinstance(part, Stretch) else problem.max_features,
+        max_features=None if isinstance(part, Stretch) or share == 1 else problem.max_features,
         ridge=problem.ridge,
+        share=share,
     )
 
 
@@ -261,7 +264,7 @@ def tune(
         )
     else:
         parts = [_sizes(whole, sizes, fitter)]
-    owners = [part for part in parts for _ in part.values]
+    owners = [(part, value) for part in parts for value in part.values]
     fits = (len(splits) + 1) * len(owners)
     each = recipe.FOLD_WORK if by_recipe and effort is None else min(work, limit) / 2 / fits
     if time_limit is not None:
@@ -278,11 +281,13 @@ def tune(
     if held_out is not None:
         by_fold = [learner.scored(whole, Fits.of(path), columns, held_out)]
 
-    trials = [_trial(fit, part, scores) for fit, part, *scores in zip(path, owners, *by_fold, strict=True)]
+    trials = [_trial(fit, owner, scores) for fit, owner, *scores in zip(path, owners, *by_fold, strict=True)]
     rule = ("close" if by_recipe else "min") if rule == "auto" else rule
     judged = trials
     if by_recipe and rule == "close":
-        extra = recipe.handicaps([[each.errors for each in scores] for scores in zip(*by_fold, strict=True)])
+        extra = recipe.handicaps(
+            trials, [[each.errors for each in scores] for scores in zip(*by_fold, strict=True)]
+        )
         judged = [trial._replace(score=trial.score + more) for trial, more in zip(trials, extra, strict=True)]
     best, spent = pick(judged, rule), time.monotonic() - started
     seconds, work = max(limit - spent, _LEAST_SECONDS), work / 2

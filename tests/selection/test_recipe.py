@@ -6,6 +6,7 @@ from sklearn.linear_model import LogisticRegression, PoissonRegressor, Ridge
 
 from plmodels import Problem, solve, tune
 from plmodels.selection import recipe
+from plmodels.selection.result import Trial
 from plmodels.selection.scoring import Errors
 from plmodels.selection.stepwise import Stepwise
 from plmodels.studies import four_class, linear, overlapping
@@ -77,7 +78,8 @@ def test_a_stated_penalty_is_tuned_as_stated(settings, options):
 
 def test_a_subset_is_set_back_by_the_noise_in_its_lead():
     subset, lasso, worse = ([Errors(mean, 0, 1) for mean in means] for means in ([1, 4], [2, 3], [5, 5]))
-    assert recipe.handicaps([subset, lasso, *[worse] * 29]) == [pytest.approx(1.0), *[0] * 30]
+    trials = [Trial(0, None, score, 0, 1, 0, share=share) for score, share in ((2.5, None), (2.5, 1), (5, 1))]
+    assert recipe.handicaps(trials, [subset, lasso, worse]) == [pytest.approx(2.0), 0, 0]
 
 
 def test_a_time_limit_drops_folds_and_says_so():
