@@ -3,6 +3,7 @@
 import numpy as np
 
 from plmodels.aliases import Floats
+from plmodels.matrices import dense
 
 # The largest relative error of one operation on doubles.
 UNIT_ROUNDOFF = 2.0**-53
@@ -32,11 +33,11 @@ def _row_sums(parts: Floats, once: bool) -> Floats:
 
 def errors(X: Floats, coef: Floats, intercept: float, target: Floats, whole: bool = True) -> Floats:
     """intercept + X·coef − target, right to its last digits or, if not `whole`, to those of its terms."""
-    result, (coef_high, coef_low) = np.empty(len(X)), _halves(coef)
+    result, (coef_high, coef_low) = np.empty(len(target)), _halves(coef)
     height = max(1, _BLOCK_CELLS // (len(coef) + 1))
-    for start in range(0, len(X), height):
+    for start in range(0, len(target), height):
         rows = slice(start, start + height)
-        block = np.ascontiguousarray(X[rows])
+        block = np.ascontiguousarray(dense(X[rows]))
         parts = [block * coef, np.full(len(block), intercept), -target[rows]]
         if whole:
             high, low = _halves(block)

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from plmodels import matrices
 from plmodels.aliases import Floats
 from plmodels.errors import InputError, suggestion
 
@@ -77,17 +78,10 @@ def _floats(setting: str, values: Any) -> Floats:
         raise InputError(f"{setting} must hold numbers only: {error}.", setting) from None
 
 
-def matrix(X: Any, columns: Sequence[Any], fewest_rows: int = 1, allow_missing: bool = False) -> Floats:
-    values = _floats("X", X.toarray() if hasattr(X, "toarray") else X)
-    if values.ndim != 2 or len(values) < fewest_rows or not values.shape[1]:
-        raise InputError(f"X must be a table with rows and columns; its shape is {values.shape}.", "X")
-    if len(values) and not -LARGEST_VALUE < values.min() <= values.max() < LARGEST_VALUE:
-        bad = np.argwhere(
-            np.abs(values) >= LARGEST_VALUE if allow_missing else ~(np.abs(values) < LARGEST_VALUE)
-        )
-        if not len(bad):
-            return values
-        row, column = bad[0]
+def _refuse_cells(values: Any, bad: np.ndarray, columns: Sequence[Any]) -> None:
+    """`bad` has a (row, column) for each."""
+    if len(bad):
+        row, column = min(bad.tolist())
         advice = " A fit with impute=True fills in missing ones." * bool(np.isnan(values[row, column]))
         name = repr(str(columns[column])) if len(columns) == values.shape[1] else column + 1
         raise InputError(
@@ -95,6 +89,29 @@ def matrix(X: Any, columns: Sequence[Any], fewest_rows: int = 1, allow_missing: 
             f"the first is {values[row, column]} in row {row + 1}, column {name}.{advice}",
             "X",
         )
+
+
+def _sparse(X: Any, columns: Sequence[Any]) -> Any:
+    if np.iscomplexobj(X):
+        raise InputError("X must hold numbers only: complex numbers are not supported.", "X")
+    values = matrices.by_column(X)
+    if (bad := ~(np.abs(values.data) < LARGEST_VALUE)).any():
+        _refuse_cells(values, np.column_stack((values.indices, matrices.cell_columns(values)))[bad], columns)
+    return values
+
+
+def matrix(X: Any, columns: Sequence[Any], fewest_rows: int = 1, allow_missing: bool = False) -> Floats:
+    """A large sparse matrix stays sparse."""
+    if matrices.stays_sparse(X):
+        return _sparse(X, columns)
+    values = _floats("X", matrices.dense(X))
+    if values.ndim != 2 or len(values) < fewest_rows or not values.shape[1]:
+        raise InputError(f"X must be a table with rows and columns; its shape is {values.shape}.", "X")
+    if len(values) and not -LARGEST_VALUE < values.min() <= values.max() < LARGEST_VALUE:
+        bad = np.argwhere(
+            np.abs(values) >= LARGEST_VALUE if allow_missing else ~(np.abs(values) < LARGEST_VALUE)
+        )
+        _refuse_cells(values, bad, columns)
     return values
 
 

@@ -24,7 +24,7 @@ def fits_exactly(problem: Problem, coef: Floats, intercept: Any, loss: float) ->
     target = (
         np.abs(problem.targets) if problem.in_response_units else np.maximum(np.abs(problem.targets), 1.0)
     )
-    terms = np.abs(sample.X) @ np.abs(np.atleast_2d(coef)).max(axis=0) + np.abs(intercept).max() + target
+    terms = abs(sample.X) @ np.abs(np.atleast_2d(coef)).max(axis=0) + np.abs(intercept).max() + target
     # The coefficients carry the usual row's rounding error, which shows in a row that happens to be small.
     smallest = target.min(where=target > 0, initial=np.inf)
     terms = np.maximum(terms, np.minimum(np.median(terms), _SMALL_ROW * np.maximum(terms, smallest)))

@@ -73,6 +73,10 @@ class Objective(Fields):
         return make_sample(self.X, self.y, weight, self.offset, labelled, self.standardize, self.intercept)
 
     @property
+    def sparse(self) -> bool:
+        return not isinstance(self.X, np.ndarray)
+
+    @property
     def acting_weight(self) -> Floats:
         """`weight`, after `class_weight`."""
         return balanced(self.y, self.weight) if self.class_weight else self.weight
@@ -196,10 +200,17 @@ class Objective(Fields):
         errors = [accuracy.errors(X, w, b, self.targets, whole) for w, b in pairs]
         return errors[0] if coef.ndim == 1 else np.column_stack(errors)
 
+    @property
+    def _longest_row(self) -> float:
+        """The most terms that a score can have."""
+        if self.sparse and "longest_row" not in self.memo:
+            self.memo["longest_row"] = int(np.bincount(self.X.indices).max(initial=0))  # type: ignore[attr-defined]
+        return self.memo.get("longest_row", np.inf)
+
     def loss_error(self, coef: Floats, intercept: Any, loss: float, sizes: Floats | None = None) -> float:
         """The most that rounding in the scores can change the mean loss, for columns of these sizes."""
         size = np.abs(coef).dot(self.column_sizes if sizes is None else sizes) + abs(intercept)
-        terms = np.count_nonzero(coef) + 2
+        terms = min(int(np.count_nonzero(coef)), self._longest_row) + 2
         noise = terms * accuracy.UNIT_ROUNDOFF * float(size.sum() if coef.ndim == 2 else size)
         return self.loss_function.drift(noise, loss, self.sample.y)
 
@@ -209,8 +220,8 @@ class Objective(Fields):
         """(objective, mean loss, Σ factor × penalty) of coefficients in the user's units, to nine digits."""
         sample, function = self.sample, self.penalty_function
         used = (np.abs(coef).sum(axis=0) if coef.ndim == 2 else coef).nonzero()[0]
-        sparse = 8 * len(used) < coef.shape[-1]  # otherwise picking the columns costs more than it saves
-        scores = (sample.X[:, used] @ coef[..., used].T if sparse else sample.X @ coef.T) + intercept
+        few = 8 * len(used) < coef.shape[-1]  # otherwise picking the columns costs more than it saves
+        scores = (sample.X[:, used] @ coef[..., used].T if few else sample.X @ coef.T) + intercept
         loss = float(sample.share.dot(self.row_losses((scores.T - self.targets).T)))
         w = (coef * sample.scale if self.standardize else coef).take(used, -1)
         penalty = float(self.penalty_factor[used].dot(function.values(function.magnitudes(w))))

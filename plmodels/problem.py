@@ -1,6 +1,7 @@
 """The checks on what a user gives, and changed copies. `objective.py` says what the fields mean."""
 
 import dataclasses
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Self
@@ -13,6 +14,7 @@ from plmodels.aliases import Floats
 from plmodels.errors import InputError
 from plmodels.fields import PER_FEATURE, RULES, SETTINGS, parameters
 from plmodels.losses import loss_type
+from plmodels.matrices import dense
 from plmodels.objective import Objective
 from plmodels.objective import OwnTerms as OwnTerms
 from plmodels.penalties import PENALTIES, penalty_type
@@ -20,6 +22,7 @@ from plmodels.rules import Row
 from plmodels.sample import guess_loss, median_deviation
 from plmodels.tabular.design import Design
 from plmodels.tabular.encoding import Encoded, Encoding
+from plmodels.tabular.limits import MAX_CELLS
 from plmodels.tabular.table import has_text
 
 _SCALARS = [setting for setting in SETTINGS.values() if setting.scalar]
@@ -39,7 +42,7 @@ class Problem(Objective):
 
     After construction `X` is a float matrix with one column for each feature, and every setting with a number
     for each row or feature is a full float vector. `X` is not copied when it already is one, so leave it
-    unchanged.
+    unchanged. A large sparse matrix stays sparse, as a `csc_array`.
     """
 
     def __post_init__(self) -> None:
@@ -235,6 +238,21 @@ class Problem(Objective):
         for name in ("rules", "box", "bounded"):
             twin.__dict__.pop(name, None)
         return twin
+
+    def densified(self) -> Self:
+        """With a dense `X`, which the copies that share `memo` share too."""
+        if not self.sparse:
+            return self
+        if "dense" not in self.memo:
+            if (cells := math.prod(self.X.shape)) > MAX_CELLS:
+                raise InputError(
+                    f"This needs a dense table of {cells:,} cells, and the limit is {MAX_CELLS:,}. "
+                    "A sparse one stays so with --penalty l1 or l2, or with --method local."
+                )
+            X = dense(self.X)
+            sample = self.sample._replace(X=X if self.sample.X is self.X else dense(self.sample.X))
+            self.memo["dense"] = {"X": X, "sample": sample, "_memo": {}}
+        return self._twin(**self.memo["dense"])
 
     def filled(self, whole: Problem, rows: Any) -> Floats:
         """`whole.X[rows]` as new rows for this `subset` of it: with its own medians in the gaps."""

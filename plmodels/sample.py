@@ -1,10 +1,11 @@
 """The data as every route sees it: no zero-weight rows, a numeric response, and the standardisation."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from plmodels import matrices
 from plmodels.aliases import Floats
 from plmodels.errors import InputError
 
@@ -60,6 +61,8 @@ def without_rounding_noise(X: Floats) -> Floats:
 
     Whole numbers are taken as exact, so large timestamps and serial numbers vary however close they lie.
     """
+    if matrices.is_sparse(X):
+        return _without_noise_in_full_columns(X)
     allowed = _ROUNDING * np.abs(X[0])
     close = ((np.abs(X[-1] - X[0]) <= allowed) & (np.abs(X[len(X) // 2] - X[0]) <= allowed)).nonzero()[0]
     close = close[allowed[close] > 0]
@@ -74,8 +77,30 @@ def without_rounding_noise(X: Floats) -> Floats:
     return X
 
 
+def _without_noise_in_full_columns(X: Any) -> Any:
+    full = np.diff(X.indptr) == X.shape[0]
+    columns = X[:, full].toarray()
+    if (cleaned := without_rounding_noise(columns)) is not columns:
+        X = X.copy()
+        X.data[full[matrices.cell_columns(X)]] = cleaned.ravel("F")
+    return X
+
+
+def _sparse_moments(X: Any, share: Floats) -> tuple[Floats, Floats]:
+    X = X.tocsc()
+    column, weight, mean = matrices.cell_columns(X), share[X.indices], share @ X
+    stored = np.bincount(column, weight, len(mean))
+    variance = np.bincount(column, weight * np.square(X.data - mean[column]), len(mean))
+    deviation = np.sqrt(variance + np.maximum(1 - stored, 0.0) * np.square(mean))
+    filled = stored > 0.5  # there the zeros' share loses digits
+    mean[filled], deviation[filled] = moments(X[:, filled].toarray(), share)
+    return mean, deviation
+
+
 def moments(X: Floats, share: Floats) -> tuple[Floats, Floats]:
     """Weighted column means and standard deviations; a constant column gives its value and exactly 0."""
+    if matrices.is_sparse(X):
+        return _sparse_moments(X, share)
     mean, variance = np.empty(X.shape[1]), np.empty(X.shape[1])
     width, heaviest = max(64, _BLOCK_CELLS // len(X)), share.argmax()  # that row cannot lie far from the mean
     for start in range(0, X.shape[1], width):  # in blocks, so that no second X is ever held

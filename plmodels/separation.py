@@ -7,6 +7,7 @@ import numpy as np
 from plmodels import shape
 from plmodels.aliases import Floats, Mask
 from plmodels.errors import listing
+from plmodels.matrices import dense
 from plmodels.problem import Problem
 
 _FADED = 1e-3  # a case with a larger loss is not on its way to 0
@@ -57,8 +58,9 @@ def separation_note(problem: Problem, coef: Floats, intercept: Any, objective: f
         return ()
     errors = ((sample.X @ coef.T + intercept).T - problem.targets).T
     # Centring on a row that is fitted worst keeps a column exactly 0 where it is constant among such rows.
-    origin = sample.X[problem.row_losses(errors).argmax(), features] * problem.intercept
-    design = np.hstack((sample.X[:, features] - origin, np.ones((len(errors), int(problem.intercept)))))
+    columns = dense(sample.X[:, features])
+    origin = columns[problem.row_losses(errors).argmax()] * problem.intercept
+    design = np.hstack((columns - origin, np.ones((len(errors), int(problem.intercept)))))
     margins, faded = _cases(problem, design, errors)
     sides = 1.0 * np.isfinite(lower[features]) - np.isfinite(upper[features])
     signs = np.diag(np.pad(sides, (0, margins.shape[1] - len(sides))))

@@ -20,6 +20,11 @@ def square_prices(problem: Problem) -> Floats:
     return problem.ridge + problem.penalty_function.square * (problem.lam or 0.0) * problem.penalty_factor
 
 
+def straight_prices(problem: Problem) -> Floats:
+    """What multiplies each feature's size, however large that is."""
+    return price(problem) * problem.penalty_function.tail.slope * problem.penalty_factor
+
+
 def affordable(problem: Problem, objective: float) -> Floats:
     """A bound on each |wⱼ| in any solution that scores `objective` or less, from the penalty alone."""
     charged = penalised(problem)

@@ -17,6 +17,13 @@ class Softmax(Multiclass):
         own = below[y.astype(np.intp), np.arange(len(y))]
         return log1p((exp(below) * self.rivals(y)).sum(axis=0) + np.expm1(own)) - own
 
+    def terms(self, y: Floats, errors: Floats) -> tuple[Floats, Floats, Floats]:
+        """(value, the slope in each score, the probabilities p). The curvature is diag(p) − p pᵀ."""
+        odds, rivals = exp(errors.T - errors.max(axis=1)), self.rivals(y)
+        chances = odds / odds.sum(axis=0)
+        slopes = chances * rivals
+        return self.values(y, errors), (slopes - (1 - rivals) * slopes.sum(axis=0)).T, chances.T
+
     def escapes(self, y: Floats) -> Floats:
         return np.ones(len(y))
 

@@ -2,6 +2,8 @@
 
 import math
 
+import numpy as np
+
 from plmodels.aliases import Floats
 from plmodels.losses.base import Kind, Loss
 
@@ -12,6 +14,10 @@ class Squared(Loss):
 
     def values(self, y: Floats, errors: Floats) -> Floats:
         return errors * errors
+
+    def terms(self, y: Floats, errors: Floats) -> tuple[Floats, Floats, Floats]:
+        """(value, slope, curvature)"""
+        return errors * errors, 2 * errors, np.full(len(errors), 2.0)
 
 
 LOSS = Squared

@@ -109,6 +109,10 @@ def engine(
     """An engine for a problem that `refusal` lets through. A search does no worse than a feasible `start`."""
     if _infeasible(problem):
         return _Infeasible()
+    if problem.sparse:
+        from plmodels.native.sparse import SparseEngine
+
+        return SparseEngine(problem, method, engine)
     square = problem.penalty_function.square
     if square and problem.convex and (special := _ridge_engine(problem)):
         return special

@@ -38,7 +38,8 @@ class Fits(NamedTuple):
     def scores(self, X: Floats) -> Floats:
         """(fits, rows), or (fits, rows, classes)"""
         used = self.support.any(axis=0)
-        scores = self.coef[:, :, used] @ X[:, used].T + self.intercept[:, :, None]
+        scores = self.coef[:, :, used].reshape(self.intercept.size, -1) @ X[:, used].T
+        scores = scores.reshape(*self.intercept.shape, -1) + self.intercept[:, :, None]
         return scores[:, 0] if scores.shape[1] == 1 else scores.transpose(0, 2, 1)
 
 

@@ -10,6 +10,7 @@ from plmodels import api
 from plmodels.aliases import FilePath
 from plmodels.control import DEFAULT_GAP
 from plmodels.errors import SolverError
+from plmodels.matrices import row_ranks
 from plmodels.mip import Models
 from plmodels.problem import Problem
 from plmodels.solution import Solution, relative_gap
@@ -99,7 +100,8 @@ def merge_rows(problem: Problem) -> Problem:
     nor on whether a row was repeated or weighted.
     """
     sample = problem.sample
-    table = np.ascontiguousarray(np.column_stack((sample.y, sample.X, sample.offset))) + 0.0
+    cells = row_ranks(sample.X) if problem.sparse else sample.X
+    table = np.ascontiguousarray(np.column_stack((sample.y, cells, sample.offset))) + 0.0
     rows_as_bytes = table.view(np.dtype((np.void, table.strides[0]))).ravel()
     _, first, group = np.unique(rows_as_bytes, return_index=True, return_inverse=True)
     kept = sample.rows[first]

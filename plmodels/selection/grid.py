@@ -117,8 +117,8 @@ def _lasso_threshold(problem: Problem) -> float:
     lasso = problem.penalty == "l1" or (problem.penalty_function.l1_share == 1 and not problem.multiclass)
     if not (plain and lasso) or (slopes := _slopes_when_empty(problem)) is None:
         return 0.0
-    X = problem.sample.X
-    gradient = slopes @ (X - X[0] if problem.intercept else X)  # an offset would cost digits
+    X, centred = problem.sample.X, problem.intercept and not problem.sparse  # an offset would cost digits
+    gradient = slopes @ (X - X[0] if centred else X)
     # Over the classes the coefficients sum to zero, so the cheapest move raises one and lowers another.
     steepest = np.ptp(gradient, axis=0) / 2 if problem.multiclass else np.abs(gradient)
     return float((steepest / (problem.sample.scale * problem.penalty_factor)).max())

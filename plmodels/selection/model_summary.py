@@ -83,7 +83,7 @@ class ModelSummary:
             columns["standardised"] = (sizes * moments(X, weight / weight.sum())[1]).tolist()
             if solution.link and len(coef) == 1:
                 columns["odds ratio" if solution.link == "logit" else "rate ratio"] = np.exp(sizes).tolist()
-        if (indicator := ((X == 0) | (X == 1)).all(axis=0)).any():
+        if (indicator := (X * X != X).sum(axis=0) == 0).any():
             columns["rows"] = [
                 int(n) if flag else None for n, flag in zip(X.sum(axis=0), indicator, strict=True)
             ]

@@ -21,7 +21,7 @@ FOLD_WORK = 0.0  # each search gets only the least that reaches a good solution
 _OF_THE_PENALTY = ("penalty", "gamma", "epsilon", "ridge", "adaptive")
 # As shares of the loss's own curvature. A quantity may have very little noise, so it also gets no ridge.
 _RIDGES = (0.01, 0.1)
-_SIZES, _LARGEST = 22, 200
+_SIZES, _LARGEST, _MOST_COEFFICIENTS = 22, 200, 600
 _LAMBDAS = 30
 _CAPS, _CAPPED_EVERY = (0.75, 0.55, 0.4, 0.28), 3  # shares of the lasso's features, at every so many λ
 _HANDICAP = 2.0  # standard errors
@@ -56,7 +56,9 @@ def ridges(problem: Problem) -> list[float]:
 
 
 def sizes(problem: Problem, count: int = _SIZES) -> list[int]:
-    most = min(problem.group_count, _LARGEST, max(len(problem.sample.y), 60))
+    most = min(
+        problem.group_count, _LARGEST, _MOST_COEFFICIENTS // problem.scores, max(len(problem.sample.y), 60)
+    )
     most = most if problem.max_features is None else min(most, problem.max_features)
     return sorted({0, *np.geomspace(1, max(most, 1), count).round().astype(int).clip(0, most).tolist()})
 
@@ -75,6 +77,8 @@ def lassos(problem: Problem, fitter: Fitter) -> Lassos:
 def parts(problem: Problem, fitter: Fitter) -> list[Part]:
     if stepwise.takes(problem):
         return [Steps(list(product(ridges(problem), sizes(problem))), {}), lassos(problem, fitter)]
+    if problem.sparse:  # a search would need it dense
+        return [lassos(problem, fitter)]
     possible = fitter.possible_sizes(problem, sizes(problem, _SIZES_BY_SEARCH))
     subsets = [Sizes(possible, {"ridge": ridge}) for ridge in ridges(problem) if possible]
     return [*subsets, lassos(problem, fitter)]

@@ -37,7 +37,7 @@ class HeldOut(NamedTuple):
         """The user's own rows, which must have the problem's columns and kind of response."""
         matching.row_labels(X=X, y=y, weight=weight, offset=offset)
         X = matching.new_rows(X, problem.feature_names, fewest_rows=1)
-        y = checks.response(y, len(X))
+        y = checks.response(y, X.shape[0])
         if problem.classes is None:
             y = Problem(X, y, "squared").sample.y
             problem.loss_function.check(np.append(y, problem.sample.y))
@@ -46,7 +46,7 @@ class HeldOut(NamedTuple):
             raise InputError(f"The held-out rows have the class {min(unknown)!r}; the classes are {known}.")
         if offset is None and problem.offset.any():
             raise InputError("The problem has an offset, so the held-out rows need theirs.", "offset")
-        return cls(X, y, checks.weights(weight, len(X)), checks.offsets(offset, len(X)))
+        return cls(X, y, checks.weights(weight, len(y)), checks.offsets(offset, len(y)))
 
 
 class Errors(NamedTuple):

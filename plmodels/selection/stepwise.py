@@ -4,13 +4,14 @@ For a smooth loss, features are added on its quadratic model at the latest fit, 
 """
 
 from collections.abc import Sequence
+from itertools import combinations_with_replacement
 from typing import Any
 
 import numpy as np
 
 from plmodels.aliases import Floats
 from plmodels.losses import Kind
-from plmodels.prediction import log_probabilities
+from plmodels.matrices import dense, is_sparse, with_ones
 from plmodels.problem import Problem
 
 _DEPENDENT = 1e-9  # of a column's square: what the others must leave of it
@@ -28,13 +29,16 @@ class _Selection:
 
     def __init__(self, columns: Floats, weight: Floats, ridge: Floats, moment: Floats, room: int) -> None:
         self._columns, self._weight, self._ridge = columns, weight, ridge
-        self._left = np.einsum("ji,ji,i->j", columns, columns, weight) + ridge
+        squares = (
+            columns**2 @ weight if is_sparse(columns) else np.einsum("ji,ji,i->j", columns, columns, weight)
+        )
+        self._left = squares + ridge
         self._floor, self._moment = _DEPENDENT * self._left + 1e-300, moment
-        self.factor, self.explained = np.zeros((room, len(columns))), np.zeros((room, moment.shape[1]))
+        self.factor, self.explained = np.zeros((room, len(ridge))), np.zeros((room, moment.shape[1]))
         self.chosen: list[int] = []
 
     def start_with(self, chosen: list[int]) -> None:
-        rows = (self._columns[chosen] * self._weight) @ self._columns.T
+        rows = dense((self._columns[chosen] * self._weight) @ self._columns.T)
         rows[range(len(chosen)), chosen] += self._ridge[chosen] + self._floor[chosen]
         inverse = np.linalg.inv(np.linalg.cholesky(rows[:, chosen]))
         self._extend(chosen, inverse @ rows, inverse @ self._moment[chosen])
@@ -54,7 +58,7 @@ class _Selection:
             j = int(gains.argmax())
             if not gains[j] > 0:
                 return
-            row = self._columns @ (self._columns[j] * self._weight) if gram is None else gram[j].copy()
+            row = self._columns @ (dense(self._columns[j]) * self._weight) if gram is None else gram[j].copy()
             row[j] += self._ridge[j]
             row -= self.factor[:k, j] @ self.factor[:k]
             scale = self._left[j] ** -0.5
@@ -67,15 +71,21 @@ class Stepwise:
     def __init__(self, problem: Problem) -> None:
         self._problem, sample = problem, problem.sample
         n, p = sample.X.shape
-        self._columns = np.empty((p + 1, n))
-        np.divide((sample.X - sample.center).T, sample.scale[:, None], out=self._columns[:p])
-        self._columns[p] = problem.intercept
-        self._first = [p] * problem.intercept
-        squared = problem.loss_function.kind is Kind.SQUARED
-        self._gram = (self._columns * sample.share) @ self._columns.T if squared and p < n else None
+        self._first, self._center, self._width = [p] * problem.intercept, sample.center, p + 1
+        if problem.sparse:  # the intercept, which is chosen first, does the centring
+            columns, self._center = with_ones(sample.X, sample.center, sample.scale, problem.intercept)
+            self._columns = columns.T
+        else:
+            self._columns = np.empty((p + 1, n))
+            np.divide((sample.X - sample.center).T, sample.scale[:, None], out=self._columns[:p])
+            self._columns[p] = problem.intercept
+        self._centred_square = problem.loss_function.kind is Kind.SQUARED and not problem.sparse
+        self._gram = (
+            (self._columns * sample.share) @ self._columns.T if self._centred_square and p < n else None
+        )
 
     def _ridges(self, ridge: float) -> Floats:
-        return np.append(np.full(len(self._columns) - 1, ridge), 0.0)
+        return np.append(np.full(self._width - 1, ridge), 0.0)
 
     def _least_squares(self, sizes: Sequence[int], ridge: float) -> Floats:
         share, offset = self._problem.sample.share, self._problem.constant_score
@@ -87,7 +97,7 @@ class Stepwise:
             np.linalg.inv(np.triu(selection.factor[: len(chosen), chosen]))
             * selection.explained[: len(chosen), 0]
         )
-        fits = np.zeros((len(sizes), 1, len(self._columns)))
+        fits = np.zeros((len(sizes), 1, self._width))
         fits[:, 0, chosen] = (np.arange(len(chosen)) < np.array(sizes)[:, None]) @ steps.T
         fits[:, 0, -1] = offset
         return fits
@@ -95,37 +105,35 @@ class Stepwise:
     def _terms(self, scores: Floats) -> tuple[float, Floats, Floats]:
         """(the mean loss, its slope in each score, its curvature in each pair of a row's scores)"""
         problem, (y, share) = self._problem, self._problem.sample[2:4]
-        if problem.multiclass:
-            logs, own = log_probabilities(scores), np.eye(problem.scores)[y.astype(np.intp)]
-            chance = np.exp(logs)
-            curvature = chance[:, :, None] * (np.eye(problem.scores) - chance[:, None, :])
-            # Curvature along the sum of the scores, in which the loss is flat, keeps that sum at zero.
-            curvature += _FLATTEST**0.5
-            return (
-                -float(share @ (logs * own).sum(axis=1)),
-                (chance - own) * share[:, None],
-                curvature * share[:, None, None],
-            )
         smooth: Any = problem.loss_function
         with np.errstate(over="ignore", invalid="ignore"):
-            value, slope, curvature = smooth.terms(y, scores[:, 0] - problem.targets)
-            return (
-                share @ value,
-                (share * slope)[:, None],
-                (share * np.maximum(curvature, _FLATTEST))[:, None, None],
+            value, slope, curvature = smooth.terms(
+                y, scores if problem.multiclass else scores[:, 0] - problem.targets
             )
+            if problem.multiclass:
+                # Curvature along the sum of the scores, in which the loss is flat, keeps that sum at zero.
+                curvature = (
+                    curvature[:, :, None] * (np.eye(problem.scores) - curvature[:, None]) + _FLATTEST**0.5
+                )
+            else:
+                slope, curvature = slope[:, None], np.maximum(curvature, _FLATTEST)[:, None, None]
+            return float(share @ value), share[:, None] * slope, share[:, None, None] * curvature
 
     def _refit(self, chosen: list[int], w: Floats, ridge: Floats) -> tuple[Floats, Floats, Floats]:
         """(coefficients by feature and score, the slopes and the curvatures there)"""
-        design, scores = self._columns[chosen], w.shape[1]
+        design, scores = dense(self._columns[chosen]), w.shape[1]
         loss, slope, curvature = self._terms(design.T @ w)
         for _ in range(_MOST_STEPS if chosen else 0):
             objective, gradient = (
                 loss + ridge @ np.square(w).sum(axis=1),
                 design @ slope + 2 * ridge[:, None] * w,
             )
-            hessian = ((design * curvature.transpose(1, 2, 0)[:, :, None]) @ design.T).transpose(2, 0, 3, 1)
-            hessian = hessian.reshape(w.size, -1) + np.diag(np.repeat(2 * ridge + _FLATTEST**2, scores))
+            hessian = np.empty((*w.shape, *w.shape))
+            for k, other in combinations_with_replacement(range(scores), 2):
+                hessian[:, k, :, other] = hessian[:, other, :, k] = (
+                    design * curvature[:, k, other]
+                ) @ design.T
+            hessian = hessian.reshape(w.size, w.size) + np.diag(np.repeat(2 * ridge + _FLATTEST**2, scores))
             step = np.linalg.solve(hessian, gradient.ravel()).reshape(w.shape)
             promise = float(np.vdot(step, gradient))
             while True:
@@ -140,7 +148,7 @@ class Stepwise:
 
     def _smooth(self, sizes: Sequence[int], ridge: float) -> Floats:
         problem, ridges, chosen = self._problem, self._ridges(ridge), list(self._first)
-        fits = np.zeros((len(sizes), problem.scores, len(self._columns)))
+        fits = np.zeros((len(sizes), problem.scores, self._width))
         w = np.full((len(chosen), problem.scores), problem.constant_score)
         w, slope, curvature = self._refit(chosen, w, ridges[chosen])
         for fit, size in zip(fits, sizes, strict=True):
@@ -159,9 +167,8 @@ class Stepwise:
 
     def fits(self, sizes: Sequence[int], ridge: float) -> tuple[Floats, Floats]:
         """(coefficients by size, score and feature; intercepts by size and score), in the user's units."""
-        sample, squared = self._problem.sample, self._problem.loss_function.kind is Kind.SQUARED
-        fits = (self._least_squares if squared else self._smooth)(sizes, ridge)
+        fits = (self._least_squares if self._centred_square else self._smooth)(sizes, ridge)
         if self._problem.multiclass:
             fits -= fits.mean(axis=1, keepdims=True)
-        coef = fits[..., :-1] / sample.scale
-        return coef, fits[..., -1] - coef @ sample.center
+        coef = fits[..., :-1] / self._problem.sample.scale
+        return coef, fits[..., -1] - coef @ self._center

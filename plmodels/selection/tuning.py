@@ -224,6 +224,7 @@ def tune(
     """
     started, limit = time.monotonic(), math.inf
     problem, rule = problem.preferring_logistic(), choose("rule", rule, RULES)
+    prove = choose("prove", prove, PROOFS)
     score = chosen_score(problem, score)
     work = usual_effort if effort is None else checks.number("effort", effort, above=0)
     if time_limit is not None:
@@ -243,6 +244,14 @@ def tune(
             "so the one-standard-error rule needs folds.",
             "rule",
         )
+    if (
+        problem.sparse
+        and prove == "chosen"
+        and method == "exact"
+        and solver in ("auto", "native")
+        and not (model or template)
+    ):
+        method = "local"  # a search would need the table dense, and convex fits are proved all the same
     fitter = Fitter(solver, method, model, template)
     learner = _Learner(fitter, screen, criterion, merge_rows, score)
     if fitter.custom and (screen is not None or merge_rows):
@@ -253,9 +262,7 @@ def tune(
         progress(0, 1)
 
     whole, columns = learner.prepared(problem)
-    unsaid = (
-        choose("prove", prove, PROOFS) == "chosen" and lambdas is None and gammas is None and sizes is None
-    )
+    unsaid = prove == "chosen" and lambdas is None and gammas is None and sizes is None
     if by_recipe := unsaid and recipe.applies(problem, fitter):
         parts = recipe.parts(whole, fitter)
     elif sizes is None:
