@@ -157,7 +157,7 @@ def subsets(
         Route, solver=solver, method=method, blueprint=Blueprint.of(formulation, template, model)
     )
     return best_subsets.find(
-        problem.preferring_logistic(), route_for, sizes, best, criterion, control, progress
+        problem.preferring_logistic().densified(), route_for, sizes, best, criterion, control, progress
     )
 
 
@@ -186,7 +186,7 @@ def compare(
         raise InputError("The native solver has no formulations. Compare with solver all, which includes it.")
     if solver_options and solver in ("auto", "all"):
         raise InputError(f"Solver options need the solver that they are for: {', '.join(mip.SOLVERS)}.")
-    problem = _stated(problem)
+    problem = _stated(problem).densified()
     control = Control(gap, time_limit, None, threads, progress, solver_options or {}, listener(log))
     blueprints = contestants(problem, Blueprint.of(None, template, model), listed(formulation))
     solvers = [info.name for info in mip.solvers() if info.available] if solver == "all" else [solver]
@@ -208,7 +208,7 @@ def build(
     template: FilePath | None = None,
 ) -> Any:
     """The Pyomo instance."""
-    return mip.build(_stated(problem), Blueprint.of(formulation, template, model))
+    return mip.build(_stated(problem).densified(), Blueprint.of(formulation, template, model))
 
 
 def export(
@@ -220,7 +220,7 @@ def export(
     template: FilePath | None = None,
 ) -> tuple[str, ...]:
     """Write an .lp, .mps, .nl, .mod, .tex, .py or .dat file. Returns anything that its reader should know."""
-    blueprint = Blueprint.of(formulation, template, model)
+    problem, blueprint = problem.densified(), Blueprint.of(formulation, template, model)
     if Path(path).suffix.lower() != ".dat":
         return mip.export(_stated(problem), path, blueprint)
     from plmodels.formats import write_dat
@@ -248,7 +248,7 @@ def import_solution(
     from plmodels.mip.readers.importing import imported
 
     blueprint = Blueprint.of(formulation, template, model)
-    return imported(_stated(problem), Path(path), blueprint, Control())
+    return imported(_stated(problem).densified(), Path(path), blueprint, Control())
 
 
 def read(

@@ -59,15 +59,18 @@ class Route:
 
     def __init__(self, problem: Problem, solver: str, method: str, blueprint: Blueprint) -> None:
         solver, self.method = choose("solver", solver, SOLVERS), choose("method", method, METHODS)
-        self._survey: Survey | None = mip.survey(problem, blueprint) if blueprint.custom else None
-        stated, plain = self.stated(problem), blueprint.formulation is None and not blueprint.restatement
+        self._survey: Survey | None = mip.survey(problem.densified(), blueprint) if blueprint.custom else None
+        stated, plain = (
+            self._with_own_rules(problem),
+            blueprint.formulation is None and not blueprint.restatement,
+        )
         self.natively = _takes_native(
             stated, solver, self.method, plain and (not self._survey or self._survey.whole)
         )
         # Without a user's other constraints, the engine's optimum is a bound, and perhaps the answer.
         relaxable = self._survey and not self._survey.own_objective and plain and solver == "auto"
         self._relaxable = bool(relaxable) and native.refusal(stated, "exact") is None
-        self._problem = stated
+        self._problem = self.stated(problem)
         self._start: Candidate | None = None
         self.prepared: native.Prepared = {}
         self._asked, self._solver, self._blueprint = solver, "highs" if self.natively else solver, blueprint
@@ -88,9 +91,12 @@ class Route:
         twin._problem, twin._start, twin._previous, twin.notes = self.stated(problem), start, None, ()
         return twin
 
-    def stated(self, problem: Problem) -> Problem:
-        """With what a user's model says of `used`."""
+    def _with_own_rules(self, problem: Problem) -> Problem:
         return problem.with_rows(self._survey.rows if self._survey else None)
+
+    def stated(self, problem: Problem) -> Problem:
+        """With what a user's model says of `used`. Only the engine takes a sparse table."""
+        return self._with_own_rules(problem if self.natively else problem.densified())
 
     def _idle_data(self, problem: Problem) -> tuple[str, ...]:
         notes = []
@@ -217,6 +223,7 @@ class Route:
         cut_off = candidate.bound >= control.cutoff * (1 - max(control.gap, SMALLEST_GAP))
         if candidate.stop == "finished" and not solution.proved and not cut_off:
             with contextlib.suppress(SolverError):  # too large for exact arithmetic, but HiGHS may manage
+                problem = problem.densified()
                 if not mip.unresolved(problem, self._solver, None, solution.objective):
                     second = self._through_templates(problem, control, candidate)
                     checked = verify(problem, second, control)

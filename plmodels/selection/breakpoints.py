@@ -132,7 +132,7 @@ def exact_path(
     heard = api.listener(log)
     control = Control(gap, time_limit, work_limit, threads, progress, solver_options or {}, heard)
     blueprint = Blueprint.of(formulation, template, model)
-    problem, notes = piecewise_linear(problem, blueprint)
+    problem, notes = piecewise_linear(problem.densified(), blueprint)
     problem = api.with_adaptive_factors(problem)
     route = Route(problem, solver, method, blueprint)
     descent = Descent(problem, route, control, ratio, on_solution)

@@ -224,7 +224,6 @@ def tune(
     """
     started, limit = time.monotonic(), math.inf
     problem, rule = problem.preferring_logistic(), choose("rule", rule, RULES)
-    prove = choose("prove", prove, PROOFS)
     score = chosen_score(problem, score)
     work = usual_effort if effort is None else checks.number("effort", effort, above=0)
     if time_limit is not None:
@@ -244,14 +243,6 @@ def tune(
             "so the one-standard-error rule needs folds.",
             "rule",
         )
-    if (
-        problem.sparse
-        and prove == "chosen"
-        and method == "exact"
-        and solver in ("auto", "native")
-        and not (model or template)
-    ):
-        method = "local"  # a search would need the table dense, and convex fits are proved all the same
     fitter = Fitter(solver, method, model, template)
     learner = _Learner(fitter, screen, criterion, merge_rows, score)
     if fitter.custom and (screen is not None or merge_rows):
@@ -262,8 +253,12 @@ def tune(
         progress(0, 1)
 
     whole, columns = learner.prepared(problem)
-    unsaid = prove == "chosen" and lambdas is None and gammas is None and sizes is None
+    unsaid = (
+        choose("prove", prove, PROOFS) == "chosen" and lambdas is None and gammas is None and sizes is None
+    )
     if by_recipe := unsaid and recipe.applies(problem, fitter):
+        if whole.sparse:  # a search would need it dense, and convex fits are proved all the same
+            learner = dataclasses.replace(learner, fitter=(fitter := Fitter(solver, "local")))
         parts = recipe.parts(whole, fitter)
     elif sizes is None:
         parts = _stretches(
@@ -305,6 +300,9 @@ def tune(
         path = list(map(at_chosen_lambda, path))
     if len(by_fold) < len(splits):
         note = f"The time limit left room for only {len(by_fold)} of the {len(splits)} folds."
+        path[best] = dataclasses.replace(path[best], notes=(*path[best].notes, note))
+    if fitter.method != method and not path[best].proved:
+        note = "The table was kept sparse, so no proof was sought. Solving this problem by itself seeks one."
         path[best] = dataclasses.replace(path[best], notes=(*path[best].notes, note))
     report(fits + 1)
     chosen_by_folds = np.concatenate([fold[best].selected for fold in by_fold])
