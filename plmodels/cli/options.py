@@ -121,6 +121,9 @@ _LAYOUT: Options = {
     "decimal": _option("--decimal", click.Choice([".", ","]), None, "The decimal mark, where it is unclear."),
     "header_line": _option("--header-line", click.IntRange(0), "N", "The line of the names; 0 for none."),
     "sheet": _option("--sheet", str, "NAME", "The sheet of an .xlsx file."),
+    "encoding": _option("--encoding", str, "NAME", "The data files' text encoding, such as cp1251."),
+    "separator": _option("--separator", str, "SIGN", "What stands between cells: a sign, tab or space."),
+    "transpose": _switch("--transpose", "The file has a row for each variable and a column for each case."),
 }
 _COLUMNS: Options = {
     "target": _option("--target", str, "COLUMN", "The response.  [default: the last column]"),
@@ -130,10 +133,13 @@ _COLUMNS: Options = {
         "--fold-column", str, "COLUMN", "Rows with the same value here stay in one fold. It is not fitted."
     ),
     "ignore": _option("--ignore", str, "COLUMN", "Leave a column out. Repeatable.", multiple=True),
-    "keep": _option("--keep", str, "COLUMN", "Fit a column that looks like an identifier.", multiple=True),
+    "keep": _option(
+        "--keep", str, "COLUMN", "Fit a column that is hidden or looks like an identifier.", multiple=True
+    ),
     "categorical": _option(
         "--categorical", str, "COLUMN", "One-hot encode a column as it is.", multiple=True
     ),
+    "numeric": _option("--numeric", str, "COLUMN", "Read codes such as 007 as numbers.", multiple=True),
     "only": _option("--only", str, "FEATURE", "Fit only these features. Repeatable.", multiple=True),
     "impute": _switch(
         "--impute", "Fill in missing predictors: the median and an indicator, or an own level."
@@ -212,6 +218,11 @@ class Source:
         default_factory=dict
     )  # `model` and `template`, as `plmodels.solve` takes them
     formulation: Any = None  # one or several; a user's own may declare parameters
+
+    @property
+    def layout(self) -> dict[str, Any]:
+        """The options that say how to read a file, which hold for a second table too."""
+        return {name: self.given[name] for name in _LAYOUT if name in self.given}
 
     def load(self, **defaults: Any) -> Dataset:
         """Read the files. `defaults` are `Problem` fields that both the files and the options override."""

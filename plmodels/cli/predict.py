@@ -52,7 +52,12 @@ def command(
     protect_inputs([model_file, *files], [output])
     model = load_model(model_file)
     rows = formats.read_rows(
-        files, model.encoding, features=model.features, with_offset=model.has_offset, **layout
+        files,
+        model.encoding,
+        features=model.features,
+        with_offset=model.has_offset,
+        classes=model.classes,
+        **layout,
     )
     scores = model.scores(rows.X)
     predicted = model.predicted(scores, rows.offset)

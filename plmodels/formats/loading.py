@@ -1,4 +1,4 @@
-"""From a table and .dat files to a `Problem`."""
+"""From a table or a LIBSVM file, and .dat files, to a `Problem`."""
 
 import dataclasses
 import warnings
@@ -14,9 +14,10 @@ from plmodels.fields import PER_FEATURE, SETTINGS
 from plmodels.formats.dat.file import DatFiles, dat_text, gives_features
 from plmodels.formats.dat.schema import Declaration
 from plmodels.formats.dat.tokens import Text
+from plmodels.formats.kinds import by_kind, is_dat, is_libsvm, refuse_options
+from plmodels.formats.libsvm import libsvm_fields
 from plmodels.formats.tables.fields import Fields, Names, listed, table_fields
 from plmodels.formats.tables.reader import read_table
-from plmodels.formats.text import by_kind, is_dat
 from plmodels.problem import Problem
 from plmodels.sample import AmbiguousResponse
 from plmodels.tabular.encoding import Encoding
@@ -90,9 +91,11 @@ def _with_table_rules(
     return problem.replace(groups=own | groups, needs=[*(problem.needs or ()), *needs])
 
 
-def data_sets(paths: Sequence[Path]) -> list[tuple[Path, ...]]:
+def data_sets(paths: Sequence[Path], encoding: str | None = None) -> list[tuple[Path, ...]]:
     """Each table, and each .dat file that gives x, with all the files that are neither."""
-    whole = [path for path in paths if not is_dat(path) or (len(paths) > 1 and gives_features(path))]
+    whole = [
+        path for path in paths if not is_dat(path) or (len(paths) > 1 and gives_features(path, encoding))
+    ]
     return [(each, *(path for path in paths if path not in whole)) for each in whole] or [tuple(paths)]
 
 
@@ -112,6 +115,7 @@ def load(
     ignore: Names = (),
     keep: Names = (),
     categorical: Names = (),
+    numeric: Names = (),
     only: Names = (),
     weight_column: str | None = None,
     offset_column: str | None = None,
@@ -119,6 +123,9 @@ def load(
     decimal: str | None = None,
     header_line: int | None = None,
     sheet: str | None = None,
+    encoding: str | None = None,
+    separator: str | None = None,
+    transpose: bool = False,
     defaults: Mapping[str, Any] | None = None,
     **overrides: Any,
 ) -> Dataset:
@@ -127,9 +134,15 @@ def load(
     `overrides` are `Problem` fields that replace the files', and `defaults` are those that the files replace.
     A user's model brings `declarations` and perhaps data `sections`. `assignments` are those of --set.
     """
-    table, dats = by_kind(files)
+    table, dats = by_kind(files, encoding, separator)
     notes: list[str] = []
-    layout: Fields = {"decimal": decimal, "header_line": header_line, "sheet": sheet}
+    layout: Fields = {
+        "decimal": decimal,
+        "header_line": header_line,
+        "sheet": sheet,
+        "separator": separator,
+        "transpose": transpose,
+    }
     roles: Fields = {
         "weight_column": weight_column,
         "offset_column": offset_column,
@@ -137,18 +150,25 @@ def load(
         "ignore": ignore,
         "keep": keep,
         "categorical": categorical,
+        "numeric": numeric,
     }
-    texts = [*map(dat_text, dats), *sections]
+    texts = [*(dat_text(path, encoding) for path in dats), *sections]
+    of_tables = {"target": None if target == "y" else target, "impute": impute, **layout, **roles}
     if table is None:
-        is_dat(dats[0], target=None if target == "y" else target, impute=impute or None, **layout, **roles)
+        refuse_options(dats[0], **of_tables)
         dat = DatFiles(texts, declarations, assignments)
-        fields, encoding = _from_dat(dat, degree, interactions)
+        fields, coding = _from_dat(dat, degree, interactions)
     else:
-        if impute and "feature_names" in overrides:
+        if is_libsvm(table):
+            refuse_options(table, **of_tables | {"ignore": ()}, degree=degree != 1, interactions=interactions)
+            fields, coding, notes = libsvm_fields(table, encoding, listed(ignore))
+        elif impute and "feature_names" in overrides:
             raise InputError("With impute, the features keep the names of the table's columns.", "impute")
-        fields, encoding, notes = table_fields(
-            read_table(table, **layout), degree, interactions, drop_missing, impute, target, **roles
-        )
+        else:
+            cells = read_table(table, encoding=encoding, **layout)
+            fields, coding, notes = table_fields(
+                cells, degree, interactions, drop_missing, impute, target, **roles
+            )
         known = {"OBS": list(map(str, fields["obs_names"])), "FEATURES": fields["feature_names"]}
         dat = DatFiles(texts, declarations, assignments, known=known)
         dat.refuse(
@@ -165,21 +185,23 @@ def load(
         included = (
             [overrides["include"]] if isinstance(overrides["include"], str | int) else overrides["include"]
         )
-        merged["include"] = [feature for name in included for feature in encoding.features_of(name)]
+        merged["include"] = [feature for name in included for feature in coding.features_of(name)]
     try:
         problem = Problem(**merged) if table else _stated_problem(merged, notes)
-        problem = _with_table_rules(problem, encoding, whole_factors, hierarchy, notes)
+        problem = _with_table_rules(problem, coding, whole_factors, hierarchy, notes)
     except InputError as error:
         if error.setting in overrides:
             raise
         raise dat.locate(error) or InputError(f"{table or dats[0]}: {error}", error.setting) from None
+    if problem.classes is None and problem.y.dtype.kind == "U":  # codes, which the loss takes as numbers
+        problem = problem.replace(y=problem.y.astype(float))
     if "offset" in fields and problem.loss_function.link != "log":
         raise InputError(
             f"An offset goes with the poisson loss, not with {problem.loss}. Pass --loss poisson."
         )
     if only:
-        problem = problem.subset(columns=sorted(set(encoding.positions(listed(only)))))
-    return Dataset(problem, problem.encoding if impute else encoding, tuple(notes), fold_labels)
+        problem = problem.subset(columns=sorted(set(coding.positions(listed(only)))))
+    return Dataset(problem, problem.encoding if impute else coding, tuple(notes), fold_labels)
 
 
 def read(files: FilePath | Sequence[FilePath], **options: Any) -> Problem:

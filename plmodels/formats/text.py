@@ -1,52 +1,20 @@
-"""A file's kind and its text, within the size limit."""
+"""A file's bytes and its text, within the size limit."""
 
 import gzip
 import zlib
-from collections.abc import Sequence
-from os import PathLike
 from pathlib import Path
-from typing import Any
 
 from charset_normalizer import from_bytes
 
-from plmodels.aliases import FilePath
 from plmodels.errors import InputError, suggestion
 from plmodels.tabular import limits
 
-_TABLE_KINDS = (".csv", ".tsv", ".txt", ".tab", ".data", ".xlsx")
 # The first that fits wins, so valid UTF-8 is never second-guessed.
 _ENCODINGS = ["ascii", "utf_8", "utf_32", "utf_16", "cp1252"]
+# Read as Windows-1252, other scripts mostly have a mess ratio above 1, and Western text one below 0.2.
+_MOST_MESS = 0.5
 # Past this many bytes, a file's length is measured before any more of it is held in memory.
 _FIRST_READ = 1 << 25
-
-
-def kind_of(path: Path) -> str:
-    """The suffix in lower case, without `.gz`."""
-    return Path(path.name.lower().removesuffix(".gz")).suffix
-
-
-def is_dat(path: Path, **table_options: Any) -> bool:
-    kind = kind_of(path)
-    if kind != ".dat" and kind not in _TABLE_KINDS:
-        raise InputError(
-            f"Cannot tell the format of {path} from its name. Use .dat, .csv, .tsv or .txt, "
-            "each of which may be gzipped, or .xlsx."
-        )
-    for name, value in table_options.items() if kind == ".dat" else ():
-        if value not in (None, (), []):
-            raise InputError(f"--{name.replace('_', '-')} applies to tables, and {path} is a .dat file.")
-    return kind == ".dat"
-
-
-def by_kind(files: FilePath | Sequence[FilePath]) -> tuple[Path | None, list[Path]]:
-    """The table, if there is one, and the .dat files."""
-    paths = [Path(each) for each in ([files] if isinstance(files, str | PathLike) else files)]
-    tables = [path for path in paths if not is_dat(path)]
-    if len(tables) > 1 or not paths:
-        raise InputError(
-            f"Give one table or .dat files, or both; got {' and '.join(map(str, tables)) or 'none'}."
-        )
-    return next(iter(tables), None), [path for path in paths if path not in tables]
 
 
 def too_large(path: Path) -> InputError:
@@ -71,10 +39,29 @@ def read_bytes(path: Path) -> bytes:
         raise InputError(f"Cannot read {path}: {getattr(error, 'strerror', None) or error}.") from None
 
 
-def read_text(path: Path) -> str:
-    """The decoded text, with every line ending as a newline."""
-    matches = from_bytes(read_bytes(path), cp_isolation=_ENCODINGS, threshold=100, preemptive_behaviour=False)
+def _detected(content: bytes) -> str | None:
+    # The mess is judged on the start, which has the names, and only where the encoding is a guess.
+    matches = from_bytes(content, steps=1, cp_isolation=_ENCODINGS, threshold=100, preemptive_behaviour=False)
     match = min(matches, key=lambda each: _ENCODINGS.index(each.encoding), default=None)
-    if match is None or "\0" in (text := str(match)):
-        raise InputError(f"{path} is not text in UTF-8, Windows-1252, or UTF-16 with a byte-order mark.")
+    return None if match is None or (match.encoding == "cp1252" and match.chaos > _MOST_MESS) else str(match)
+
+
+def _decoded(content: bytes, encoding: str, path: Path) -> str:
+    try:
+        return content.decode(encoding).removeprefix("\ufeff")
+    except LookupError:
+        raise InputError(f"--encoding takes a name such as cp1251 or shift_jis, not {encoding!r}.") from None
+    except UnicodeError as error:
+        raise InputError(f"{path} does not fit --encoding {encoding}: {error}.") from None
+
+
+def read_text(path: Path, encoding: str | None = None) -> str:
+    """The decoded text, with every line ending as a newline."""
+    content = read_bytes(path)
+    text = _detected(content) if encoding is None else _decoded(content, encoding, path)
+    if text is None or "\0" in text:
+        raise InputError(
+            f"{path} is not text in {encoding or 'UTF-8, Windows-1252, or UTF-16 with a byte-order mark'}. "
+            "Save it as UTF-8 or, for a data file, name its encoding, as in --encoding cp1251."
+        )
     return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text

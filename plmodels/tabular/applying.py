@@ -20,16 +20,11 @@ def columns_behind(features: Iterable[Feature]) -> list[str]:
 
 def _read_as_numbers(table: Table, column: int) -> None:
     """True and false are 1 and 0, as they are in a numeric frame. Any other word is refused."""
-    words = np.char.lower(table.words[column].astype(str))
-    if not all(word in ("true", "false") or is_missing(word) for word in set(words.tolist())):
-        raise columns.not_a_number(table, column)
+    words = np.array([word.lower() for word in table.words[column]], object)
+    if not all(word in ("true", "false") or is_missing(word) for word in set(words)):
+        raise columns.not_a_number(table, column, " The model was fitted on numbers in this column.")
     table.numbers[words == "true", column], table.numbers[words == "false", column] = 1.0, 0.0
     del table.words[column]
-
-
-def _literal_columns(table: Table, encoding: Encoding, names: Iterable[str]) -> list[int]:
-    """Those in which a word such as NA was learnt as a label."""
-    return [table.column(name) for name in names if any(map(is_missing, encoding.levels.get(name, ())))]
 
 
 def usable_rows(
@@ -41,25 +36,24 @@ def usable_rows(
 ) -> Mask:
     """The rows that give these features, and have a value in each `required` column."""
     needed = {name: table.column(name) for name in columns_behind(features)}
+    columns.check_formulas(table, {*needed.values(), *required})
     for name, column in needed.items():
-        if column in table.words and name not in encoding.levels:
+        if name in encoding.levels:
+            table.take_as_labels(column, encoding.levels[name])
+        elif column in table.words:
             _read_as_numbers(table, column)
     return columns.complete_rows(
         table,
         sorted({*needed.values(), *required}),
         drop_missing,
-        _literal_columns(table, encoding, needed),
         impute=encoding.imputes,
         predictors=needed.values(),
         fitted=True,
     )
 
 
-def filled_note(table: Table, encoding: Encoding, features: Sequence[Feature]) -> list[str]:
-    names = columns_behind(features)
-    return columns.filled_note(
-        table, list(map(table.column, names)), _literal_columns(table, encoding, names)
-    )
+def filled_note(table: Table, features: Sequence[Feature]) -> list[str]:
+    return columns.filled_note(table, list(map(table.column, columns_behind(features))))
 
 
 def unseen_notes(table: Table, encoding: Encoding, features: Sequence[Feature]) -> list[str]:

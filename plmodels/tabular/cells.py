@@ -3,16 +3,37 @@
 The work goes by batches of rows and never column by column, so a wide table reads as fast as a tall one.
 """
 
+import csv
+import re
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from itertools import chain, count
-from typing import Any
+from typing import Any, NamedTuple
 from unicodedata import normalize
 
 import numpy as np
 
 from plmodels.aliases import Floats
 from plmodels.tabular.values import is_missing, parse_number, to_numbers
+
+# A whole number that may be a code, and whose value would lose its leading zeros or its last digits.
+_CODE = r"(?:0\d|\d{16})\d*"
+_CODE_CELL = re.compile(rf"\s*{_CODE}\s*")
+
+Texts = tuple[np.ndarray, np.ndarray, np.ndarray]  # rows, columns, and what stands there
+
+
+class Contents(NamedTuple):
+    """As in `Table`."""
+
+    numbers: Floats
+    words: dict[int, np.ndarray]
+    spelt: dict[int, np.ndarray]
+
+
+def _may_hold_codes(lines: Iterable[str], delimiter: str) -> bool:
+    opening = re.compile(rf'{re.escape(delimiter)}[ "]*{_CODE}')
+    return any(opening.search(delimiter + line) for line in lines)
 
 
 def tidy(word: str) -> str:
@@ -25,10 +46,13 @@ class Cells:
         self._mark = mark
         self._wordy = np.zeros(width, bool)
         self._blocks: list[Floats] = []
-        self._words: list[tuple[np.ndarray, np.ndarray, np.ndarray]] = []  # rows, columns, words
+        self._words: list[Texts] = []
+        self._codes: list[Texts] = []
 
-    def add(self, rows: list[list[str]]) -> None:
+    def add(self, rows: Sequence[Sequence[str]]) -> None:
         cells = np.fromiter(chain.from_iterable(rows), object).reshape(len(rows), -1)
+        if _may_hold_codes(map("\0".join, rows), "\0"):
+            self._keep_codes(cells, np.arange(cells.shape[1]))
         plain = cells[:, ~self._wordy].ravel().tolist()
         if self._mark == "," and plain:  # a point then groups thousands, which is for `parse_number` to check
             plain = "\0".join(plain).replace(".", "_").replace(",", ".").split("\0")
@@ -46,18 +70,29 @@ class Cells:
         wordy = self._wordy.nonzero()[0]
         distinct: defaultdict[str, int] = defaultdict(count().__next__)
         converters: dict[Any, Any] = dict.fromkeys(wordy.tolist(), distinct.__getitem__)
+        dialect: dict[str, Any] = {"delimiter": delimiter, "quotechar": '"', "comments": None, "ndmin": 2}
         try:
-            numbers = np.loadtxt(
-                lines, delimiter=delimiter, quotechar='"', comments=None, converters=converters, ndmin=2
-            )
+            numbers = np.loadtxt(lines, converters=converters, **dialect)
         except ValueError:
             return False
-        padded_quote = any(word.startswith(" ") and '"' in word for word in distinct)
-        if numbers.shape != (len(lines), len(self._wordy)) or padded_quote:
+        odd = any(
+            (word.startswith(" ") and '"' in word) or len(word) > csv.field_size_limit() for word in distinct
+        )
+        if numbers.shape != (len(lines), len(self._wordy)) or odd:
             return False
+        whole = (np.trunc(numbers[0]) == numbers[0]).nonzero()[0]
+        if len(whole) and _may_hold_codes(lines, delimiter):
+            self._keep_codes(np.loadtxt(lines, object, usecols=whole.tolist(), **dialect), whole)
         rows, columns = np.repeat(np.arange(len(lines)), len(wordy)), np.tile(wordy, len(lines))
         self._add_block(numbers, rows, columns, numbers[rows, columns].astype(np.intp), distinct)
         return True
+
+    def _keep_codes(self, cells: np.ndarray, columns: np.ndarray) -> None:
+        codes = set(filter(_CODE_CELL.fullmatch, set(cells.flat)))
+        found = np.fromiter(map(codes.__contains__, cells.flat), bool).reshape(cells.shape)
+        rows, places = found.nonzero()
+        texts = np.fromiter(map(str.strip, cells[found]), object)
+        self._codes.append((rows + self.count, columns[places], texts))
 
     def _add_block(
         self,
@@ -79,10 +114,20 @@ class Cells:
         self._blocks.append(numbers)
         self.count += len(numbers)
 
-    def finish(self) -> tuple[Floats, dict[int, np.ndarray]]:
-        rows, columns, words = map(np.concatenate, zip(*self._words, strict=True))
-        wordy = self._wordy.nonzero()[0]
-        grid = np.full((len(wordy), self.count), "", object)
-        kept = self._wordy[columns]
-        grid[np.searchsorted(wordy, columns[kept]), rows[kept]] = words[kept]
-        return np.concatenate(self._blocks), dict(zip(wordy.tolist(), grid, strict=True))
+    def _by_column(self, texts: list[Texts], wanted: np.ndarray) -> dict[int, np.ndarray]:
+        if not texts:
+            return {}
+        rows, columns, words = map(np.concatenate, zip(*texts, strict=True))
+        kept = wanted[columns]
+        present, places = np.unique(columns[kept], return_inverse=True)
+        grid = np.full((len(present), self.count), "", object)
+        grid[places, rows[kept]] = words[kept]
+        return dict(zip(present.tolist(), grid, strict=True))
+
+    def finish(self) -> Contents:
+        numbers = np.concatenate(self._blocks)
+        spelt = self._by_column(self._words, np.isnan(np.fmax.reduce(numbers)) & ~self._wordy)
+        if self._codes:  # among fractions and negative numbers, leading zeros are only padding
+            quantities = ((np.trunc(numbers) < numbers) | (numbers < 0)).any(axis=0) & ~self._wordy
+            spelt |= self._by_column(self._codes, ~quantities)
+        return Contents(numbers, self._by_column(self._words, self._wordy), spelt)

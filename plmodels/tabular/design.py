@@ -24,30 +24,32 @@ class Design:
     @classmethod
     def of(cls, X: Any, names: Sequence[str], impute: bool) -> Self:
         """From a data frame or a matrix. Every numeric column is fitted, whatever its name."""
-        if not (text := has_text(X)):
+        if not has_text(X):
             X = checks.matrix(X, names, allow_missing=True)
         elif not len(X):
             raise InputError(f"X must be a table with rows and columns; its shape is {X.shape}.", "X")
         names = checks.names("feature_names", names, X.shape[1], "x")
         table = frame_table(X, names)
-        literal = {j for j, dtype in enumerate(X.dtypes) if dtype.name == "category"} if text else set()
-        inputs = _without_identifiers(table, literal)
-        for column in sorted(table.words.keys() & set(inputs) - literal):
+        table.take_as_written(table.declared)
+        inputs = _without_identifiers(table)
+        categories = sorted(table.text_columns().intersection(inputs))
+        columns.check_formulas(table, inputs)
+        for column in sorted(set(categories) - table.declared):
             columns.check_labels(table, column)
             columns.check_level_count(table, column)
-        columns.complete_rows(table, inputs, False, literal, predictors=inputs, impute=impute)
-        categories = [column for column in inputs if column in table.words or column in literal]
-        encoding = Encoding.learn(table, inputs, categories, 1, None, impute=impute, literal=literal)
+        columns.complete_rows(table, inputs, False, predictors=inputs, impute=impute)
+        encoding = Encoding.learn(table, inputs, categories, 1, None, impute=impute)
         if isinstance(names, checks.Numbered):
             encoding = replace(encoding, columns=checks.Numbered(encoding.columns))
         return cls(table, encoding)
 
 
-def _without_identifiers(table: Table, literal: set[int]) -> list[int]:
-    identifiers = [j for j in columns.identifiers(table) if j in table.words and j not in literal]
+def _without_identifiers(table: Table) -> list[int]:
+    identifiers = sorted(table.text_columns().intersection(columns.identifiers(table)) - table.declared)
     inputs = np.delete(np.arange(len(table.names)), identifiers).tolist()
     names = listing([repr(table.names[column]) for column in identifiers], 10)
     advice = f"To fit it, {columns.as_category(table, identifiers[0])}" if identifiers else ""
+    advice += columns.as_numbers(table, identifiers)
     if not inputs:
         raise InputError(f"{table.source} has only {names}, which looks like an identifier. {advice}", "X")
     if identifiers:

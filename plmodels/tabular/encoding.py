@@ -1,6 +1,6 @@
 """How a table's columns become features, in a form that a saved model can apply to another table."""
 
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import combinations
@@ -15,7 +15,7 @@ from plmodels.tabular import limits
 from plmodels.tabular.columns import gaps
 from plmodels.tabular.medians import weighted_medians
 from plmodels.tabular.table import Table
-from plmodels.tabular.values import is_missing
+from plmodels.tabular.values import is_missing, respelt
 
 MISSING = "(missing)"  # the level of a cell that has no value
 
@@ -87,14 +87,13 @@ class Encoding:
         target: str | None,
         interactions: bool = False,
         impute: bool = False,
-        literal: Collection[int] = (),
     ) -> Self:
-        """With `impute`, `with_medians` must follow. In a `literal` column, a word such as NA is a label."""
+        """With `impute`, `with_medians` must follow."""
         if degree not in range(1, limits.MAX_DEGREE + 1):
             raise InputError(
                 f"The degree must be a whole number from 1 to {limits.MAX_DEGREE}, not {degree}."
             )
-        levels = {table.names[column]: _levels(table, column, column in literal) for column in categories}
+        levels = {table.names[column]: _levels(table, column) for column in categories}
         names = tuple([table.names[column] for column in columns])
         unpowered: list[str] = []
         if degree > 1:
@@ -247,14 +246,7 @@ class Encoding:
     def levels_of(self, table: Table, name: str) -> list[str]:
         """Each row's level, in the spelling that was learnt, or its own if it is unknown."""
         labels, known = table.labels(table.column(name)), set(self.levels[name])
-        folded = {level.casefold(): level for level in known}
-        if len(folded) < len(known):  # letter case tells levels apart
-            folded = {}
-        truths = {"1": "true", "0": "false"}
-        spelt = {
-            label: MISSING if is_missing(label) else folded.get(truths.get(label, label.casefold()), label)
-            for label in set(labels) - known
-        }
+        spelt = respelt(labels, known) | dict.fromkeys(filter(is_missing, set(labels) - known), MISSING)
         return [spelt.get(label, label) for label in labels]
 
     def to_dict(self) -> dict[str, Any]:
@@ -294,9 +286,9 @@ class Encoding:
         return encoding
 
 
-def _levels(table: Table, column: int, literal: bool) -> tuple[str, ...]:
+def _levels(table: Table, column: int) -> tuple[str, ...]:
     labels = set(table.labels(column))
-    missing = labels & {""} if literal else set(filter(is_missing, labels))
+    missing = table.missing_words(column, labels)
     return tuple(sorted({MISSING if label in missing else label for label in labels}))
 
 

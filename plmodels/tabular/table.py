@@ -1,6 +1,6 @@
 """A table in memory, and how a data frame or an array becomes one."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from plmodels.aliases import Floats
 from plmodels.errors import InputError, suggestion
 from plmodels.tabular.cells import Cells, tidy
-from plmodels.tabular.values import number_text
+from plmodels.tabular.values import is_missing, missing_among, number_text
 
 UNNAMED = "(unnamed)"  # a first column without a name, where pandas and R write the row names
 
@@ -21,9 +21,17 @@ class Table:
     source: str
     names: list[str]
     numbers: Floats  # NaN where a cell is missing or a word
-    lines: NDArray[np.intp] | None = None
     words: dict[int, np.ndarray] = field(default_factory=dict)  # "" where a cell is a number or empty
+    # The text of other cells, where it may matter: 007, and NA in a column that holds nothing else.
+    spelt: dict[int, np.ndarray] = field(default_factory=dict)
+    lines: NDArray[np.intp] | None = None  # of each row in its file
+    column_lines: dict[str, int] | None = None  # in their place, if the file was transposed
+    declared: set[int] = field(default_factory=set)  # the columns that their source says are categories
+    hidden: set[str] = field(default_factory=set)  # the columns that a workbook does not show
+    hidden_lines: Sequence[int] = ()  # and the rows, which were not read
+    notes: tuple[str, ...] = ()
     from_python: bool = False  # so advice cannot name the options for reading a file
+    _meant: dict[int, set[str]] = field(default_factory=dict)
 
     @cached_property
     def places(self) -> dict[str, int]:
@@ -54,16 +62,47 @@ class Table:
         labels = self.words[column].copy() if column in self.words else np.full(len(numbers), "", object)
         numeric = ~np.isnan(numbers)
         labels[numeric] = [number_text(number) for number in numbers[numeric].tolist()]
+        if column in self.spelt:
+            labels = np.where(self.spelt[column] == "", labels, self.spelt[column])
         return labels.tolist()
 
+    def is_coded(self, column: int) -> bool:
+        """Whether it has whole numbers with leading zeros, which makes all its cells text."""
+        return any(text.startswith("0") for text in set(self.spelt.get(column, ())))
+
+    def text_columns(self) -> set[int]:
+        return {*self.words, *self.declared, *filter(self.is_coded, self.spelt)}
+
+    def take_as_labels(self, column: int, words: Iterable[str]) -> None:
+        """These words are labels in that column, even those such as NA. No other such word is."""
+        self._meant[column] = set(filter(None, words))
+
+    def take_as_written(self, columns: Iterable[int]) -> None:
+        """In these columns of text, only an empty cell is a gap."""
+        for column in self.words.keys() & columns:
+            self.take_as_labels(column, self.words[column])
+
+    def missing_words(self, column: int, words: Collection[str]) -> set[str]:
+        """Those of a column's distinct words that mark a gap."""
+        if column in self._meant:
+            return set(filter(is_missing, words)) - self._meant[column]
+        return missing_among(words)
+
     def rows(self, kept: Any) -> Table:
-        words = {column: values[kept] for column, values in self.words.items()}
-        lines = None if self.lines is None else self.lines[kept]
-        return replace(self, numbers=self.numbers[kept], lines=lines, words=words)
+        return replace(
+            self,
+            numbers=self.numbers[kept],
+            lines=None if self.lines is None else self.lines[kept],
+            words={column: values[kept] for column, values in self.words.items()},
+            spelt={column: values[kept] for column, values in self.spelt.items()},
+        )
 
     def error(self, row: int, column: int, message: str) -> InputError:
-        line = f"row {row + 1}" if self.lines is None else f"line {self.lines[row]}"
-        return InputError(f"{self.source}, {line}, column {self.names[column]!r}: {message}")
+        name = self.names[column]
+        place = f"row {row + 1}" if self.lines is None else f"line {self.lines[row]}"
+        if self.column_lines is not None:
+            place = f"line {self.column_lines[name]}, observation {row % len(self.numbers) + 1}"
+        return InputError(f"{self.source}, {place}, column {name!r}: {message}")
 
 
 def has_text(X: Any) -> bool:
@@ -80,12 +119,14 @@ def frame_table(X: Any, names: Sequence[str] = ()) -> Table:
     if not hasattr(X, "iloc"):
         X = pd.DataFrame(X.toarray() if hasattr(X, "toarray") else np.asanyarray(X)).infer_objects()
     numeric = np.array([dtype.kind in "iuf" for dtype in X.dtypes], bool)
-    numbers, words = np.empty(X.shape), {}
-    numbers[:, numeric] = X.iloc[:, numeric].to_numpy(float, na_value=np.nan)
+    table = Table(source, names, np.empty(X.shape), from_python=True)
+    table.numbers[:, numeric] = X.iloc[:, numeric].to_numpy(float, na_value=np.nan)
     if X.size and not numeric.all():
         others, columns = X.iloc[:, ~numeric], (~numeric).nonzero()[0].tolist()
         cells = Cells(len(columns), None)
-        cells.add(np.where(others.isna(), "", others.astype(object).to_numpy().astype(str)).tolist())
-        numbers[:, columns], found = cells.finish()
-        words = {columns[place]: values for place, values in found.items()}
-    return Table(source, names, numbers, None, words, from_python=True)
+        cells.add([list(map(str, row)) for row in np.where(others.isna(), "", others.astype(object))])
+        table.numbers[:, columns], words, spelt = cells.finish()
+        table.words = {columns[place]: values for place, values in words.items()}
+        table.spelt = {columns[place]: values for place, values in spelt.items()}
+        table.declared = {j for j, dtype in enumerate(X.dtypes) if dtype.name == "category"}
+    return table

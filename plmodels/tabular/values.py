@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from unicodedata import normalize
 
 import numpy as np
@@ -10,7 +10,8 @@ import numpy as np
 from plmodels.aliases import Floats
 
 # "None" is left out on purpose: it is more often a category than a gap.
-_MISSING = frozenset({"", "na", "n/a", "n.a.", "#n/a", "<na>", "nan", "null", "?", ".", "-", "--", "–", "—"})
+_DASHES = frozenset({"-", "--", "–", "—"})
+_MISSING = frozenset({"", "na", "n/a", "n.a.", "#n/a", "<na>", "nan", "null", "?", ".", *_DASHES})
 _GROUP = "[ '’\u00a0\u202f{}]"
 _NUMBER = {
     mark: re.compile(
@@ -22,6 +23,12 @@ _NUMBER = {
 
 def is_missing(word: str) -> bool:
     return word.lower() in _MISSING
+
+
+def missing_among(words: Collection[str]) -> set[str]:
+    """Those of a column's distinct words that mark a gap. Beside a plus sign, a dash is its opposite."""
+    signs = any(word and not word.strip("+") for word in words)
+    return set(filter(is_missing, words)) - (_DASHES if signs else set())
 
 
 def to_number(word: str) -> float:
@@ -45,6 +52,25 @@ def to_numbers(words: Sequence[str]) -> Floats:
 def number_text(value: float) -> str:
     """The shortest text that reads back as the same number."""
     return repr(value).removesuffix(".0")
+
+
+def _plainly(label: str) -> str:
+    word = {"true": "1", "false": "0"}.get(label.casefold(), label.casefold())
+    return number_text(number) if math.isfinite(number := to_number(word)) else word
+
+
+def respelt(labels: Iterable[str], known: Collection[str]) -> dict[str, str]:
+    """For each unknown label, the known one that it stands for, if only one fits.
+
+    Programs change letter case, strip leading zeros, and write 1 for true.
+    """
+    unknown, found = set(labels).difference(known), {}
+    for key in (_plainly, str.casefold) if unknown else ():
+        alike: dict[str, list[str]] = {}
+        for each in known:
+            alike.setdefault(key(each), []).append(each)
+        found |= {label: fits[0] for label in unknown if len(fits := alike.get(key(label), [])) == 1}
+    return found
 
 
 def narrowed(numbers: Floats) -> np.ndarray:

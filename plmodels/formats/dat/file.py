@@ -16,21 +16,28 @@ from plmodels.formats.dat.schema import Declaration
 from plmodels.formats.dat.tokens import QUOTE, Text, Tokens
 from plmodels.formats.dat.values import ABSENT, DataSection
 from plmodels.formats.dat.writer import quoted
+from plmodels.formats.kinds import is_plain_table
 from plmodels.formats.text import read_text
-from plmodels.tabular.values import is_missing, mostly_numbers, narrowed, to_numbers, twin_labels
+from plmodels.tabular.values import missing_among, mostly_numbers, narrowed, to_numbers, twin_labels
 
 _TRUTHS = {"1": True, "true": True, "yes": True, "0": False, "false": False, "no": False}
 _ASSIGNMENT = re.compile(r"\s*(\w+)\s*(?:\[(.+)\])?\s*:?=(.*)", re.DOTALL)
 
 
-def dat_text(path: Path) -> Text:
-    return Text(str(path), read_text(path))
+def dat_text(path: Path, encoding: str | None = None) -> Text:
+    text = read_text(path, encoding)
+    if is_plain_table(text):
+        raise InputError(
+            f"{path}, line 1: This looks like a table, with no 'param' or 'set' statement. To read it as "
+            "one, name what stands between its cells, as in --separator space, or rename it to .txt."
+        )
+    return Text(str(path), text)
 
 
-def gives_features(path: Path) -> bool:
+def gives_features(path: Path, encoding: str | None) -> bool:
     """Whether a .dat file holds x, and so is a data set of its own."""
     declared = [replace(each, required=False) for each in schema.ALWAYS_STOCK]
-    return "x" in DataSection(Tokens([dat_text(path)]), declared, skip_unknown=True).given
+    return "x" in DataSection(Tokens([dat_text(path, encoding)]), declared, skip_unknown=True).given
 
 
 def _assigned(assignment: str, declared: Mapping[str, Declaration]) -> Text:
@@ -101,7 +108,7 @@ class DatFiles:
         if not text.any():
             return narrowed(self._data.numbers("y", positions))[index]
         labels = [word for word, is_text in zip(words, text, strict=True) if is_text]
-        for word in filter(is_missing, labels):
+        for word in filter(missing_among(set(labels)).__contains__, labels):
             message = f"y has the missing value {word!r}. Remove that row, or quote it if it is a label."
             raise tokens.error(positions[words.index(word)], message)
         if mostly_numbers(numbers[~text], labels):

@@ -8,6 +8,7 @@ import re
 from array import array
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from itertools import takewhile
 
 import numpy as np
 from numpy.typing import NDArray
@@ -21,6 +22,9 @@ Positions = NDArray[np.intc]
 Slice = list[int | None]  # for each subscript, the token that fixes it, or None for `*`
 
 _COMMA_HINT = " Decimals take a point: a comma separates two values."
+_X_HINT = (
+    " x needs two subscripts, a row and a feature, even with one feature: 'param x : dose := 1 0.5  2 0.7;'."
+)
 _RANGE = re.compile(r"([-+]?\d{1,15}) ?\.\. ?([-+]?\d{1,15})(?: by ([-+]?\d{1,15}))?")
 _LONGEST_RANGE = 5  # words, as in 1 .. 9 by 2
 
@@ -145,10 +149,34 @@ class Parser:
         named = name in self.declared and self.declared[name].kind == self.words[position]
         return named or (self.words[position] == "param" and name in (":", "default"))
 
+    def _lack_of_x(self) -> str:
+        """Advice for files that were written for another model, and have the data under other names."""
+        words = self.words
+        named = [k + 1 for k, word in enumerate(words) if word == "param"]
+        if "x" not in self.declared or not self.declared["x"].required:
+            return ""
+        if any(
+            words[k] == "x" or (words[k] == ":" and "x" in takewhile(":=".__ne__, words[k:])) for k in named
+        ):
+            return ""
+        tables = [
+            words[k]
+            for k in named
+            if words[k] not in self.declared
+            and words[k].isidentifier()
+            and (words[self.tokens.next_mark(k)] in (":", "(", "[") or words[k + 1 : k + 3] == [":=", "["])
+        ]
+        guess = f" {tables[0]!r} looks like x: rename it." if tables else ""
+        return (
+            f" The data must be called x, for the features, and y, for the response; there is no x.{guess} "
+            "Remove the other parameters, or declare them in a --model."
+        )
+
     def _declaration(self, kind: str, position: int) -> Declaration:
         name = self.words[position]
         if name not in self.declared:
-            hint = suggestion(name, self.declared) or " If a model declares it, pass --model or --template."
+            hint = self._lack_of_x() or suggestion(name, self.declared)
+            hint = hint or " If a model declares it, pass --model or --template."
             what = "set" if kind == "set" else "parameter"
             raise self.tokens.error(position, f"Unknown {what} {self.tokens.shown(position)}.{hint}")
         if self.declared[name].kind != kind:
@@ -238,7 +266,8 @@ class Parser:
             hint = _COMMA_HINT if self.words[values[0] + 1] == "," else ""
             raise self.tokens.error(values[1], f"{name} takes one value, but has {len(values)}.{hint}")
         width = fixed.count(None) + (statement.declaration.kind == "param")
-        statement.add(fixed, list(self._rows(values, width, name).T))
+        advice = _X_HINT if name == "x" and fixed == [None, None] else ""
+        statement.add(fixed, list(self._rows(values, width, name, advice).T))
 
     def _table(self, statement: Statement, fixed: Slice, transposed: bool) -> None:
         name = statement.declaration.name
@@ -280,7 +309,9 @@ class Parser:
         everyone = [*statements.values(), *([members] if members else [])]
         dimensions = {statement.dimension for statement in everyone}
         if len(dimensions) > 1 or 0 in dimensions or (members and members.declaration.index):
-            raise self.tokens.error(names[0], "Names that share a table need the same number of subscripts.")
+            hint = _X_HINT if any(self.words[name] == "x" for name in names) else ""
+            message = f"Names that share a table need the same number of subscripts.{hint}"
+            raise self.tokens.error(names[0], message)
         values = self._values(commas=True)
         for dimension in dimensions:
             rows = self._rows(values, dimension + len(names), "this table")
@@ -291,10 +322,10 @@ class Parser:
                 statement.default = default
                 statement.add([], [*keys, rows[:, dimension + k]])
 
-    def _rows(self, values: Positions, width: int, name: str) -> Positions:
+    def _rows(self, values: Positions, width: int, name: str, advice: str = "") -> Positions:
         if len(values) % width == 0:
             return values.reshape(-1, width)
-        hint = _COMMA_HINT if self.words[values[0] : values[-1]].count(",") else ""
+        hint = _COMMA_HINT if self.words[values[0] : values[-1]].count(",") else advice
         lines = np.array(self.tokens.lines(values[0], values[-1] + 1))[values - values[0]]
         _, firsts, counts = np.unique(lines, return_index=True, return_counts=True)
         uneven = np.flatnonzero(counts % width)

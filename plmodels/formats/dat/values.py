@@ -119,7 +119,8 @@ class DataSection:
             return self._domains.get(name or "")
         if name in self._known:
             members = list(self._known[name])
-            self._domains[name] = Domain({_key(member): k for k, member in enumerate(members)}, members)
+            places = {spelt(member): k for spelt in (_key, str) for k, member in enumerate(members)}
+            self._domains[name] = Domain(places, members)
         elif name in self.given:
             statement = self.given[name][0]
             found = self._gather(statement.records[:, 0], name in _NAMED_SETS)

@@ -1,7 +1,8 @@
 """What the first rows of a table say about it: where its header is, and which decimal mark it uses."""
 
+import re
 from collections import Counter
-from itertools import islice
+from itertools import islice, pairwise
 from statistics import median_high
 
 import numpy as np
@@ -66,16 +67,37 @@ def header_index(head: list[Record]) -> int:
     return 0
 
 
+def without_titles(head: list[Record]) -> list[Record]:
+    """For a transposed table, whose first row need not be names: a title is a comment or a lone cell."""
+    usual = median_high(len(trimmed(cells)) for _, cells in head)
+    for index, (_, cells) in enumerate(head):
+        comment = cells[0].startswith("#") and len(cells[0]) > 1
+        if not comment and len(cells) >= usual - 1 and len(trimmed(cells)) >= min(usual, 2):
+            return head[index:]
+    return head
+
+
+def _recurs(names: list[str], body: list[Record]) -> bool:
+    """Whether most of the names are also values in their own columns."""
+    below = zip(*(map(str.strip, cells) for _, cells in body), strict=False)
+    return 2 * sum(bool(name) and name in cells for name, cells in zip(names, below, strict=False)) > len(
+        names
+    )
+
+
 def looks_like_data(names: list[str], body: list[Record]) -> bool:
-    """Whether the supposed header is a row of data: a number wherever the next row has one."""
+    """Whether the supposed header is a row of data: a number wherever the next row has one, or like words."""
     given = [name for name in names if name]
     if not body or all(name == str(k) for k, name in enumerate(given)):  # pandas names columns 0, 1, 2, …
         return False
     over_numbers = (
-        name for name, cell in zip(names, body[0].cells, strict=False) if name and _is_number(cell)
+        name
+        for name, cell in zip(names, body[0].cells, strict=False)
+        if not is_missing(name) and _is_number(cell)
     )
-    first = next(over_numbers, None)
-    if first is None or not _is_number(first) or not all(map(_is_number, over_numbers)):
+    if (first := next(over_numbers, None)) is None:
+        return _recurs(names, body)
+    if not _is_number(first) or not all(map(_is_number, over_numbers)):
         return False
     # Wavelengths or years can be names, but then the response's name is not one of its labels.
     labels = [row[len(names) - 1].strip() for _, row in body if len(row) >= len(names)]
@@ -85,11 +107,18 @@ def looks_like_data(names: list[str], body: list[Record]) -> bool:
     return not named_labels
 
 
-def has_row_names(names: list[str], body: list[Record], delimiter: str) -> bool:
-    """Whether every row starts with a name that the header skips, as R writes them."""
+def _numbered(body: list[Record]) -> bool:
+    """Whether rising numbers start the rows, and the decimal mark is a point."""
+    rising = all(a < b for a, b in pairwise(to_number(cells[0]) for _, cells in body))
+    return rising and any(re.fullmatch(r"-?\d\d?\.\d+", cell) for _, cells in body for cell in cells)
+
+
+def has_row_names(names: list[str], body: list[Record], delimiter: str, quoted: bool) -> bool:
+    """Whether every row starts with a name, perhaps `quoted`, that the header skips, as R writes them."""
     firsts = {cells[0] for _, cells in body}
     one_longer = all(len(cells) == len(names) + 1 for _, cells in body)
     if len(names) < 2 or len(body) < 2 or not one_longer or len(firsts) < len(body):
         return False
-    split_decimals = delimiter == "," and any(map(_is_number, firsts))  # 1,5 also makes a row one longer
+    # 1,5 also makes a row one longer.
+    split_decimals = delimiter == "," and any(map(_is_number, firsts)) and not (quoted or _numbered(body))
     return any(cells[-1].strip() for _, cells in body) and not split_decimals

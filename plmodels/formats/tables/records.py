@@ -1,25 +1,25 @@
-"""The rows of a delimited text file or a workbook, as text with their line numbers."""
+"""The rows of a delimited text file, as text with their line numbers."""
 
 import csv
+import math
 import re
-import warnings
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from io import BytesIO
-from itertools import chain
+from itertools import chain, islice
 from pathlib import Path
 from typing import NamedTuple
-from zipfile import ZipFile
 
 from plmodels.errors import InputError
-from plmodels.formats.text import read_bytes, read_text, too_large
+from plmodels.formats.text import read_text
 from plmodels.tabular import limits
+from plmodels.tabular.values import parse_number
 
 # On a tie the earlier wins: commas also stand inside numbers, and spaces inside names.
 _DELIMITERS = "\t;|,"
 _HEAD_ROWS, _HEAD_SIZE = 100, 100_000
 _LAST_LINE = "\0"  # never in a file's text; a quote left open swallows it
-_EXCEL_ROWS = 1 << 20
+_SPOKEN = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
+_SPACED_NUMBERS = re.compile(r"\s*[-+]?[\d.]+(\s+[-+]?[\d.]+(e[-+]?\d+)?)+\s*", re.IGNORECASE)
 
 
 class Record(NamedTuple):
@@ -44,7 +44,7 @@ def _lines(text: str, delimiter: str, source: Path) -> Iterator[str]:
         line = match[0]
         if len(line) > limits.MAX_COLUMNS:
             limits.check_size(str(source), 1, line.count(delimiter) + 1)
-        yield line.strip() + "\n" if delimiter == " " else line
+        yield line.replace("\t", " ").strip() + "\n" if delimiter == " " else line
 
 
 def _split(text: str, delimiter: str, source: Path) -> Iterator[Record]:
@@ -61,85 +61,76 @@ def _split(text: str, delimiter: str, source: Path) -> Iterator[Record]:
                 yield Record(line, cells)
             line = reader.line_num + 1
     except csv.Error as error:
-        raise InputError(f"{source}, line {line}: This row cannot be split into cells: {error}.") from None
+        cause = str(error)
+        if "field limit" in cause:
+            cause = f"a cell is longer than the limit of {csv.field_size_limit():,} characters"
+        raise InputError(
+            f"{source}, line {line}: This row cannot be split into cells: {cause}. "
+            f"Check its quotes or, if {delimiter!r} does not separate the cells, pass --separator."
+        ) from None
 
 
-def _regular_rows(records: Iterable[Record]) -> int:
+def regular_rows(records: Iterable[Record]) -> int:
     """How many rows share the commonest width, if that is more than one cell."""
     widths = Counter(len(record.cells) for record in records)
     width, count = max(widths.items(), key=lambda item: item[::-1], default=(0, 0))
     return count if width > 1 else 0
 
 
+def _holds_columns(head: list[Record]) -> bool:
+    """Whether most rows have a cell that is really several numbers, with spaces between them."""
+
+    def several(cell: str) -> bool:
+        return bool(_SPACED_NUMBERS.fullmatch(cell)) and math.isnan(parse_number(cell, "."))
+
+    return 2 * sum(any(several(cell) for cell in cells if " " in cell) for _, cells in head) > len(head)
+
+
 def _delimiter(text: str, source: Path) -> str:
     """The one that splits the first rows most evenly. Titles and decimal commas mislead `csv.Sniffer`."""
     scores: dict[str, int] = {}
     errors: list[InputError] = []
+    spaced = False  # so that tabs are only more white space
     for delimiter in _DELIMITERS + " ":
-        if delimiter in text and (delimiter != " " or not (errors or any(scores.values()))):
+        if delimiter in text and (delimiter != " " or spaced or not (errors or any(scores.values()))):
             try:
-                scores[delimiter] = _regular_rows(head_of(_split(text, delimiter, source)))
+                head = head_of(_split(text, delimiter, source))
+                scores[delimiter] = regular_rows(head)
+                spaced = spaced or (delimiter == "\t" and _holds_columns(head))
             except InputError as error:
                 errors.append(error)
     if not any(scores.values()) and errors:
         raise errors[-1]
+    if spaced and scores.get(" ", 0) >= scores["\t"]:
+        del scores["\t"]
     return max(scores, key=scores.__getitem__) if any(scores.values()) else ","
 
 
+def _named_delimiter(separator: str) -> str:
+    delimiter = _SPOKEN.get(separator.lower(), separator)
+    if len(delimiter) != 1 or delimiter.isalnum() or delimiter in '"\n\r\0':
+        raise InputError(f"--separator takes one sign such as ';', or tab or space, not {separator!r}.")
+    return delimiter
+
+
 class DelimitedText:
-    def __init__(self, path: Path) -> None:
-        text = read_text(path)
+    def __init__(self, path: Path, encoding: str | None, separator: str | None) -> None:
+        named = "" if separator is None else _named_delimiter(separator)
+        text = read_text(path, encoding)
         most = limits.MAX_CELLS
         if len(text) > most and text.count("\n") + max(map(text.count, _DELIMITERS)) > most:
             raise InputError(f"{path} has more cells than the limit of {most:,}.")
-        self._path, self._text, self.delimiter = path, text, _delimiter(text, path)
+        self._path, self._text, self.delimiter = path, text, named or _delimiter(text, path)
 
     def records(self) -> Iterator[Record]:
         """The rows that are not empty."""
         return _split(self._text, self.delimiter, self._path)
+
+    def starts_with_quote(self, line: int) -> bool:
+        return next(islice(_lines(self._text, self.delimiter, self._path), line - 1, None)).startswith('"')
 
     def lines_from(self, line: int) -> list[str]:
         lines = self._text.split("\n")[line - 1 :]
         while not lines[-1]:
             lines.pop()
         return lines
-
-
-def sheet_records(path: Path, sheet: str | None) -> Iterator[Record]:
-    """The rows of a workbook's one sheet of data. A formula gives its saved value and is never run."""
-    from openpyxl import load_workbook
-
-    content = BytesIO(read_bytes(path))
-    try:
-        if sum(part.file_size for part in ZipFile(content).infolist()) > limits.MAX_BYTES:
-            raise too_large(path)
-        with warnings.catch_warnings(action="ignore"):  # about styles and drawings, which do not matter here
-            book = load_workbook(content, read_only=True, data_only=True)
-        for each in book.worksheets:
-            each.reset_dimensions()  # some programs record a wrong size, which would cut the table short
-        if sheet is None:
-            visible = [each for each in book.worksheets if each.sheet_state == "visible"]
-            found = [each for each in visible if _regular_rows(head_of(_rows(each.values, path)))] or visible[
-                :1
-            ]
-        else:
-            found = [each for each in book.worksheets if each.title.casefold() == sheet.casefold()]
-        if len(found) != 1:
-            raise InputError(f"{path}: Choose a sheet with --sheet: {', '.join(map(repr, book.sheetnames))}.")
-        yield from _rows(found[0].values, path)
-    except InputError, MemoryError:
-        raise
-    except Exception as error:  # openpyxl lets the errors of its zip and XML readers through as they are
-        raise InputError(f"{path} is not a readable .xlsx workbook: {error}.") from None
-
-
-def _rows(values: Iterable[tuple[object, ...]], path: Path) -> Iterator[Record]:
-    seen = 0
-    for line, row in enumerate(values, 1):
-        seen += len(row)
-        if line > _EXCEL_ROWS or seen > limits.MAX_CELLS:
-            raise InputError(f"{path} spans more than {_EXCEL_ROWS:,} rows or {limits.MAX_CELLS:,} cells.")
-        if row.count(None) < len(row):
-            cells = ["" if value is None else str(value) for value in row]
-            if any(map(str.strip, cells)):
-                yield Record(line, cells)
