@@ -39,7 +39,7 @@ def _cases(source: Source, lambdas: list[float] | None) -> Iterator[_Case]:
     """Each file that holds features is a data set, and the others apply to all."""
     from plmodels.formats.loading import data_sets
 
-    for paths in data_sets(source.paths):
+    for paths in data_sets(source.paths, source.given.get("encoding")):
         problem, encoding, _ = replace(source, paths=paths).load()
         for each in [problem] if lambdas is None else map(problem.at, lambdas):
             yield _Case(str(paths[0]), encoding.target, each)

@@ -1,11 +1,12 @@
 """plmodels simulate"""
 
 from pathlib import Path
+from typing import Any
 
 import click
 
 from plmodels.cli.display import note, print_json, print_table, progress_bar
-from plmodels.cli.options import OutputFile, json_option, plot_option, protect_inputs
+from plmodels.cli.options import OutputFile, json_option, layout_options, plot_option, protect_inputs
 from plmodels.cli.tune import worker_options
 
 
@@ -15,6 +16,7 @@ from plmodels.cli.tune import worker_options
 @click.option("--seed", default=0, show_default=True)
 @click.option("--data", type=click.Path(path_type=Path), metavar="FILE", help="The table, for genes.")
 @click.option("--target", metavar="COLUMN", help="Its classes.  [default: the last column]")
+@layout_options()
 @click.option("--positive", metavar="LABEL", help="The class to set against the rest.  [default: the last]")
 @click.option(
     "--checkpoint",
@@ -31,6 +33,7 @@ def command(
     seed: int,
     data: Path | None,
     target: str | None,
+    layout: dict[str, Any],
     positive: str | None,
     checkpoint: Path | None,
     jobs: int,
@@ -47,9 +50,11 @@ def command(
 
     protect_inputs([data], [plot, checkpoint])
     plots.check_picture_path(plot)
+    if layout and data is None:
+        raise click.UsageError(f"--{next(iter(layout)).replace('_', '-')} goes with --data.")
     problem = None
     if data is not None:
-        dataset = formats.load(data, target=target, loss="hinge")
+        dataset = formats.load(data, target=target, loss="hinge", **layout)
         problem = dataset.problem
         for text in dataset.notes:
             note(text)

@@ -32,7 +32,6 @@ if TYPE_CHECKING:
 
 _TABLE = click.Path(exists=True, dir_okay=False, path_type=Path)
 _SHARE = click.FloatRange(0, 1, min_open=True, max_open=True)
-_LAYOUT = ("drop_missing", "decimal", "header_line", "sheet")
 _PASSED_ON = ("sizes", "gammas", "screen", "criterion", "effort", "seed", "jobs", "scheduler")
 
 
@@ -44,8 +43,8 @@ def worker_options(command: Command) -> Command:
 def _other_rows(path: Path, source: Source, dataset: Dataset) -> tuple[Any, ...]:
     from plmodels.formats import read_rows
 
-    layout = {name: source.given[name] for name in _LAYOUT if name in source.given}
-    layout["with_offset"] = bool(dataset.problem.offset.any())
+    layout = source.layout | {"with_offset": bool(dataset.problem.offset.any())}
+    layout["classes"] = dataset.problem.classes
     rows = read_rows(path, dataset.encoding, features=dataset.problem.feature_names, response=True, **layout)
     for text in rows.notes:
         note(text)
