@@ -43,8 +43,8 @@ def worker_options(command: Command) -> Command:
 def _other_rows(path: Path, source: Source, dataset: Dataset) -> tuple[Any, ...]:
     from plmodels.formats import read_rows
 
-    layout = source.layout | {"with_offset": bool(dataset.problem.offset.any())}
-    layout["classes"] = dataset.problem.classes
+    layout = source.layout
+    layout.update(with_offset=bool(dataset.problem.offset.any()), classes=dataset.problem.classes)
     rows = read_rows(path, dataset.encoding, features=dataset.problem.feature_names, response=True, **layout)
     for text in rows.notes:
         note(text)
