@@ -165,7 +165,8 @@ def load(
         elif impute and "feature_names" in overrides:
             raise InputError("With impute, the features keep the names of the table's columns.", "impute")
         else:
-            cells = read_table(table, encoding=encoding, **layout)
+            labelled = [*listed(categorical), *filter(None, [fold_column])]
+            cells = read_table(table, encoding=encoding, labelled=labelled, **layout)
             fields, coding, notes = table_fields(
                 cells, degree, interactions, drop_missing, impute, target, **roles
             )
@@ -192,7 +193,10 @@ def load(
     except InputError as error:
         if error.setting in overrides:
             raise
-        raise dat.locate(error) or InputError(f"{table or dats[0]}: {error}", error.setting) from None
+        message = f"{table or dats[0]}: {error}"
+        if error.setting == "y" and table and target is None and not is_libsvm(table):
+            message += f" The response is the last column, {coding.target!r}; --target names another."
+        raise dat.locate(error) or InputError(message, error.setting) from None
     if problem.classes is None and problem.y.dtype.kind == "U":  # codes, which the loss takes as numbers
         problem = problem.replace(y=problem.y.astype(float))
     if "offset" in fields and problem.loss_function.link != "log":

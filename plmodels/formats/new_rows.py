@@ -112,7 +112,7 @@ def _file_rows(
         refuse_options(table, **layout)
         rows = Rows(*libsvm_rows(table, text_encoding, encoding, wanted))
     else:
-        rows = of_table(read_table(table, encoding=text_encoding, **layout))
+        rows = of_table(read_table(table, encoding=text_encoding, labelled=encoding.levels, **layout))
     return rows._replace(
         notes=(*rows.notes, *(f"{path} plays no part: the table gives the rows." for path in dats))
     )

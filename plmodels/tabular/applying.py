@@ -9,7 +9,7 @@ import numpy as np
 from plmodels.aliases import Floats, Mask
 from plmodels.errors import InputError, listing, suggestion
 from plmodels.tabular import columns
-from plmodels.tabular.encoding import Encoding, Feature
+from plmodels.tabular.encoding import MISSING, Encoding, Feature
 from plmodels.tabular.table import Table
 from plmodels.tabular.values import is_missing
 
@@ -49,6 +49,7 @@ def usable_rows(
         impute=encoding.imputes,
         predictors=needed.values(),
         fitted=True,
+        labelled=[column for name, column in needed.items() if name in encoding.levels],
     )
 
 
@@ -63,9 +64,12 @@ def unseen_notes(table: Table, encoding: Encoding, features: Sequence[Feature]) 
         known = set(levels)
         if unseen := Counter(label for label in encoding.levels_of(table, name) if label not in known):
             effect = f"count as {levels[0]!r}" if len(levels) == 2 else "get no level's effect"
+            hint = suggestion(next(iter(unseen)), levels)
+            if MISSING in unseen and table.from_python and not known.isdisjoint(("None", "NA")):
+                hint = columns.PANDAS_GAPS
             notes.append(
                 f"Column {name!r}: the model has not seen {listing(list(map(repr, unseen)))}, so "
-                f"{unseen.total()} row(s) {effect}.{suggestion(next(iter(unseen)), levels)}"
+                f"{unseen.total()} row(s) {effect}.{hint}"
             )
     return notes
 

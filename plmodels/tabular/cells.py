@@ -6,7 +6,7 @@ The work goes by batches of rows and never column by column, so a wide table rea
 import csv
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from itertools import chain, count
 from typing import Any, NamedTuple
 from unicodedata import normalize
@@ -16,9 +16,11 @@ import numpy as np
 from plmodels.aliases import Floats
 from plmodels.tabular.values import is_missing, parse_number, to_numbers
 
-# A whole number that may be a code, and whose value would lose its leading zeros or its last digits.
-_CODE = r"(?:0\d|\d{16})\d*"
+# Numbers that may be labels, and whose values would lose their spelling: 007, 17 digits, 1E5 and Inf.
+_CODE = r"(?:0\d+|\d{16,}|\d+[eE]\d+|(?i:inf(?:inity)?))"
 _CODE_CELL = re.compile(rf"\s*{_CODE}\s*")
+# 1.10 is far too common a way to write 1.1 to keep it everywhere.
+_LABEL_CELL = re.compile(rf"\s*(?:{_CODE}|\d+\.\d*[1-9]0+)\s*")
 
 Texts = tuple[np.ndarray, np.ndarray, np.ndarray]  # rows, columns, and what stands there
 
@@ -41,18 +43,19 @@ def tidy(word: str) -> str:
 
 
 class Cells:
-    def __init__(self, width: int, mark: str | None) -> None:
+    def __init__(self, width: int, mark: str | None, labelled: Iterable[int] = ()) -> None:
+        """`labelled` columns are known to hold categories."""
         self.count = 0
         self._mark = mark
         self._wordy = np.zeros(width, bool)
+        self._labelled = np.isin(np.arange(width), list(labelled))
         self._blocks: list[Floats] = []
         self._words: list[Texts] = []
         self._codes: list[Texts] = []
 
     def add(self, rows: Sequence[Sequence[str]]) -> None:
         cells = np.fromiter(chain.from_iterable(rows), object).reshape(len(rows), -1)
-        if _may_hold_codes(map("\0".join, rows), "\0"):
-            self._keep_codes(cells, np.arange(cells.shape[1]))
+        self._keep_codes(lambda columns: cells[:, columns], _may_hold_codes(map("\0".join, rows), "\0"))
         plain = cells[:, ~self._wordy].ravel().tolist()
         if self._mark == "," and plain:  # a point then groups thousands, which is for `parse_number` to check
             plain = "\0".join(plain).replace(".", "_").replace(",", ".").split("\0")
@@ -80,19 +83,25 @@ class Cells:
         )
         if numbers.shape != (len(lines), len(self._wordy)) or odd:
             return False
-        whole = (np.trunc(numbers[0]) == numbers[0]).nonzero()[0]
-        if len(whole) and _may_hold_codes(lines, delimiter):
-            self._keep_codes(np.loadtxt(lines, object, usecols=whole.tolist(), **dialect), whole)
+        whole = np.trunc(numbers[0]) == numbers[0]
+        self._keep_codes(
+            lambda columns: np.loadtxt(lines, object, usecols=columns.tolist(), **dialect),
+            whole & (whole.any() and _may_hold_codes(lines, delimiter)),
+        )
         rows, columns = np.repeat(np.arange(len(lines)), len(wordy)), np.tile(wordy, len(lines))
         self._add_block(numbers, rows, columns, numbers[rows, columns].astype(np.intp), distinct)
         return True
 
-    def _keep_codes(self, cells: np.ndarray, columns: np.ndarray) -> None:
-        codes = set(filter(_CODE_CELL.fullmatch, set(cells.flat)))
-        found = np.fromiter(map(codes.__contains__, cells.flat), bool).reshape(cells.shape)
-        rows, places = found.nonzero()
-        texts = np.fromiter(map(str.strip, cells[found]), object)
-        self._codes.append((rows + self.count, columns[places], texts))
+    def _keep_codes(self, cells_of: Callable[[np.ndarray], np.ndarray], suspect: np.ndarray | bool) -> None:
+        """Note the spellings that matter, in the labelled columns and the `suspect` ones."""
+        for chosen, pattern in (self._labelled, _LABEL_CELL), (suspect & ~self._labelled, _CODE_CELL):
+            if len(columns := chosen.nonzero()[0]):
+                cells = cells_of(columns)
+                codes = set(filter(pattern.fullmatch, set(cells.flat)))
+                found = np.fromiter(map(codes.__contains__, cells.flat), bool).reshape(cells.shape)
+                rows, places = found.nonzero()
+                texts = np.fromiter(map(str.strip, cells[found]), object)
+                self._codes.append((rows + self.count, columns[places], texts))
 
     def _add_block(
         self,
@@ -114,20 +123,23 @@ class Cells:
         self._blocks.append(numbers)
         self.count += len(numbers)
 
-    def _by_column(self, texts: list[Texts], wanted: np.ndarray) -> dict[int, np.ndarray]:
-        if not texts:
-            return {}
+    def _by_column(self, texts: list[Texts]) -> dict[int, np.ndarray]:
         rows, columns, words = map(np.concatenate, zip(*texts, strict=True))
-        kept = wanted[columns]
-        present, places = np.unique(columns[kept], return_inverse=True)
+        present, places = np.unique(columns, return_inverse=True)
         grid = np.full((len(present), self.count), "", object)
-        grid[places, rows[kept]] = words[kept]
+        grid[places, rows] = words
         return dict(zip(present.tolist(), grid, strict=True))
+
+    def _words_in(self, wanted: np.ndarray) -> list[Texts]:
+        kept = (wanted[columns] for _, columns, _ in self._words)
+        return [
+            (rows[k], columns[k], words[k])
+            for k, (rows, columns, words) in zip(kept, self._words, strict=True)
+        ]
 
     def finish(self) -> Contents:
         numbers = np.concatenate(self._blocks)
-        spelt = self._by_column(self._words, np.isnan(np.fmax.reduce(numbers)) & ~self._wordy)
-        if self._codes:  # among fractions and negative numbers, leading zeros are only padding
-            quantities = ((np.trunc(numbers) < numbers) | (numbers < 0)).any(axis=0) & ~self._wordy
-            spelt |= self._by_column(self._codes, ~quantities)
-        return Contents(numbers, self._by_column(self._words, self._wordy), spelt)
+        markers = self._words_in((self._labelled | np.isnan(np.fmax.reduce(numbers))) & ~self._wordy)
+        return Contents(
+            numbers, self._by_column(self._words_in(self._wordy)), self._by_column(markers + self._codes)
+        )

@@ -29,6 +29,7 @@ _TIME = re.compile(
 )
 UNCALCULATED = "#UNCALCULATED!"  # stands for a formula whose value a workbook does not hold
 _FAILED_FORMULAS = frozenset({UNCALCULATED, "#DIV/0!", "#NAME?", "#NULL!", "#NUM!", "#REF!", "#VALUE!"})
+PANDAS_GAPS = " pandas reads labels such as None and NA as gaps, unless it is given keep_default_na=False."
 # In fewer rows than this, a column that counts up may well be chance.
 _ROWS_TO_SUSPECT_COUNTING = 10
 _FEW_LEVELS = 20
@@ -46,7 +47,7 @@ def _first_row(table: Table, column: int, word: str) -> int:
 
 def _mixed(table: Table, column: int, words: list[str]) -> bool:
     numbers = table.numbers[:, column]
-    return not table.is_coded(column) and mostly_numbers(numbers[~np.isnan(numbers)], words)
+    return not table.is_coded(column) and mostly_numbers(numbers[np.isfinite(numbers)], words)
 
 
 def _has_units(words: list[str]) -> bool:
@@ -60,7 +61,7 @@ def _has_units(words: list[str]) -> bool:
 def not_a_number(table: Table, column: int, advice: str = "") -> InputError:
     word = _words(table, column)[0]
     if re.fullmatch(r"[-+]?[\d.,]*\d", word):
-        marks = " The table must use one decimal mark, which --decimal names, and a workbook must store"
+        marks = " A text file must use one decimal mark, which --decimal names, and a workbook must store"
         advice = advice if table.from_python else f"{marks} numbers as numbers.{advice}"
     return table.error(_first_row(table, column, word), column, f"{word[:60]!r} is not a number.{advice}")
 
@@ -234,12 +235,15 @@ def complete_rows(
     predictors: Collection[int],
     impute: bool,
     fitted: bool = False,
+    labelled: Collection[int] = (),
 ) -> NDArray[np.bool_]:
     """The rows to use. Infinite values are refused, and so are missing ones unless their rows may go.
 
-    With `impute`, the `predictors` among the columns may have gaps. `fitted` says that the model exists.
+    With `impute`, the `predictors` among the columns may have gaps. `fitted` says that the model exists,
+    and has categories in the `labelled` columns.
     """
     infinite = np.isinf(table.numbers)[:, columns]
+    infinite[:, np.isin(columns, [*table.words, *table.declared, *labelled])] = False  # Inf is then a word
     if infinite.any():
         row, place = divmod(int(infinite.argmax()), len(columns))
         raise table.error(
@@ -256,6 +260,8 @@ def complete_rows(
     advice = _ways_out(table, bool(missing[:, fillable].any()), fitted, bool(complete.any()))
     row = int(complete.argmin())
     column = columns[missing[row].argmax()]
+    if fitted and table.from_python and column in labelled:
+        advice += PANDAS_GAPS
     if column in table.words and (word := table.words[column][row]) and not fitted:
         advice += f" If {word!r} is a label, {as_category(table, column)}"
     raise table.error(
@@ -268,7 +274,7 @@ def complete_rows(
 
 def response(table: Table, column: int) -> np.ndarray:
     numbers = table.numbers[:, column]
-    text = np.isnan(numbers).any() or column in table.declared or table.is_coded(column)
+    text = not np.isfinite(numbers).all() or column in table.declared or table.is_coded(column)
     return np.array(table.labels(column)) if text else narrowed(numbers.copy())
 
 

@@ -25,12 +25,14 @@ class Design:
     def of(cls, X: Any, names: Sequence[str], impute: bool) -> Self:
         """From a data frame or a matrix. Every numeric column is fitted, whatever its name."""
         if not has_text(X):
+            if hasattr(X, "iloc") and X.ndim == 2 and all(dtype.kind in "biuf" for dtype in X.dtypes):
+                X = X.to_numpy(float, na_value=np.nan)  # NumPy makes nothing of pandas' own NA
             X = checks.matrix(X, names, allow_missing=True)
         elif not len(X):
             raise InputError(f"X must be a table with rows and columns; its shape is {X.shape}.", "X")
         names = checks.names("feature_names", names, X.shape[1], "x")
         table = frame_table(X, names)
-        table.take_as_written(table.declared)
+        table.take_as_written()
         inputs = _without_identifiers(table)
         categories = sorted(table.text_columns().intersection(inputs))
         columns.check_formulas(table, inputs)

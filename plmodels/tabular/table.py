@@ -1,5 +1,6 @@
 """A table in memory, and how a data frame or an array becomes one."""
 
+import re
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -14,6 +15,7 @@ from plmodels.tabular.cells import Cells, tidy
 from plmodels.tabular.values import is_missing, missing_among, number_text
 
 UNNAMED = "(unnamed)"  # a first column without a name, where pandas and R write the row names
+_LEADING_ZERO = re.compile(r"0\d+")
 
 
 @dataclass
@@ -22,7 +24,7 @@ class Table:
     names: list[str]
     numbers: Floats  # NaN where a cell is missing or a word
     words: dict[int, np.ndarray] = field(default_factory=dict)  # "" where a cell is a number or empty
-    # The text of other cells, where it may matter: 007, and NA in a column that holds nothing else.
+    # The text of other cells, where it may matter: numbers such as 007, and NA where there are no words.
     spelt: dict[int, np.ndarray] = field(default_factory=dict)
     lines: NDArray[np.intp] | None = None  # of each row in its file
     column_lines: dict[str, int] | None = None  # in their place, if the file was transposed
@@ -68,7 +70,10 @@ class Table:
 
     def is_coded(self, column: int) -> bool:
         """Whether it has whole numbers with leading zeros, which makes all its cells text."""
-        return any(text.startswith("0") for text in set(self.spelt.get(column, ())))
+        if not any(map(_LEADING_ZERO.fullmatch, set(self.spelt.get(column, ())))):
+            return False
+        numbers = self.numbers[:, column]  # among fractions and negative numbers, the zeros are only padding
+        return column in self.words or not ((np.trunc(numbers) < numbers) | (numbers < 0)).any()
 
     def text_columns(self) -> set[int]:
         return {*self.words, *self.declared, *filter(self.is_coded, self.spelt)}
@@ -77,10 +82,10 @@ class Table:
         """These words are labels in that column, even those such as NA. No other such word is."""
         self._meant[column] = set(filter(None, words))
 
-    def take_as_written(self, columns: Iterable[int]) -> None:
-        """In these columns of text, only an empty cell is a gap."""
-        for column in self.words.keys() & columns:
-            self.take_as_labels(column, self.words[column])
+    def take_as_written(self, columns: Iterable[int] = ()) -> None:
+        """Only an empty cell is a gap in the declared columns, and in those of `columns` that have words."""
+        for column in self.declared | (self.words.keys() & columns):
+            self.take_as_labels(column, self.labels(column))
 
     def missing_words(self, column: int, words: Collection[str]) -> set[str]:
         """Those of a column's distinct words that mark a gap."""
@@ -106,8 +111,8 @@ class Table:
 
 
 def has_text(X: Any) -> bool:
-    """Whether it is a pandas frame with a column of text, categories or other objects."""
-    return hasattr(X, "iloc") and X.ndim == 2 and any(dtype.kind == "O" for dtype in set(X.dtypes))
+    """Whether it is a pandas frame with a column of text, categories, times or other objects."""
+    return hasattr(X, "iloc") and X.ndim == 2 and any(dtype.kind in "OUMm" for dtype in set(X.dtypes))
 
 
 def frame_table(X: Any, names: Sequence[str] = ()) -> Table:
@@ -123,7 +128,7 @@ def frame_table(X: Any, names: Sequence[str] = ()) -> Table:
     table.numbers[:, numeric] = X.iloc[:, numeric].to_numpy(float, na_value=np.nan)
     if X.size and not numeric.all():
         others, columns = X.iloc[:, ~numeric], (~numeric).nonzero()[0].tolist()
-        cells = Cells(len(columns), None)
+        cells = Cells(len(columns), None, range(len(columns)))
         cells.add([list(map(str, row)) for row in np.where(others.isna(), "", others.astype(object))])
         table.numbers[:, columns], words, spelt = cells.finish()
         table.words = {columns[place]: values for place, values in words.items()}

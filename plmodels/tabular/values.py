@@ -64,7 +64,8 @@ def respelt(labels: Iterable[str], known: Collection[str]) -> dict[str, str]:
 
     Programs change letter case, strip leading zeros, and write 1 for true.
     """
-    unknown, found = set(labels).difference(known), {}
+    unknown = set(labels).difference(known)
+    found: dict[str, str] = {}
     for key in (_plainly, str.casefold) if unknown else ():
         alike: dict[str, list[str]] = {}
         for each in known:

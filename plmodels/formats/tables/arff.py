@@ -60,7 +60,8 @@ def read_arff(path: Path, encoding: str | None) -> Table:
     import arff
     import pandas as pd
 
-    lines, rows, places = _Lines(read_text(path, encoding)), [], []
+    lines, places = _Lines(read_text(path, encoding)), []
+    rows: list[np.ndarray] = []
     try:
         content = arff.load(lines, return_type=arff.DENSE_GEN)
         for row in content["data"]:

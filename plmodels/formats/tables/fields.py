@@ -88,7 +88,7 @@ def table_fields(
     by_row = {field: table.column(name) for field, name in named.items() if name is not None}
     columns.check_formulas(table, {*quantities, *by_row.values()})
     _read_as_numbers(table, {*quantities, *by_row.values()})
-    table.take_as_written(literal | table.declared)
+    table.take_as_written(literal)
     hidden = set(map(table.column, table.hidden)) - kept - literal - quantities
     suspects = set(columns.identifiers(table)) - kept - literal - quantities - hidden
     response = _response_column(table, target, {*ignored, *by_row.values(), *hidden}, suspects)

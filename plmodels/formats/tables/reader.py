@@ -84,6 +84,10 @@ def _mark(decimal: str | None, body: list[Record], text: DelimitedText | None, s
     return (decimal or layout.decimal_mark(body, text.delimiter, source)) if text else None
 
 
+def _places(names: list[str], folded: set[str]) -> list[int]:
+    return [place for place, name in enumerate(names) if name.casefold() in folded] if folded else []
+
+
 def _by_rows(
     head: list[Record],
     records: Iterator[Record],
@@ -91,12 +95,13 @@ def _by_rows(
     source: str,
     decimal: str | None,
     header_line: int | None,
+    labelled: set[str],
 ) -> Table:
     """The table whose observations are the file's rows."""
     names, body = _header(head, header_line, text, source)
     if not body:
         raise InputError(f"{source} has no rows of data.")
-    cells = Cells(len(names), _mark(decimal, body, text, source))
+    cells = Cells(len(names), _mark(decimal, body, text, source), _places(names, labelled))
     lines = _add_records(cells, body, len(names), source, not text)
     if text and (following := next(records, None)):
         rest = text.lines_from(following.line)
@@ -118,6 +123,7 @@ def _by_columns(
     source: str,
     decimal: str | None,
     header_line: int | None,
+    labelled: set[str],
 ) -> Table:
     """The table whose observations are the file's columns, after a first one of names."""
     if not header_line:
@@ -136,7 +142,9 @@ def _by_columns(
         below = [Record(head[0].line, list(cells)) for cells in islice(turned, 100)]
         _refuse_data_as_names(names, below, head[0].line, source, "a first column of names")
 
-    names, lines, blocks, words, spelt = [], [], [], {}, {}
+    names, lines, blocks = [], [], []
+    words: dict[int, np.ndarray] = {}
+    spelt: dict[int, np.ndarray] = {}
     fitted = _fitted(chain(head, records), width, source, not text)
     for batch in batched(fitted, 1 + _BATCH_CELLS // width, strict=False):
         start = len(names)
@@ -146,7 +154,7 @@ def _by_columns(
                 raise InputError(f"{source}, line {line}: This row starts to the left of the names.")
             names.append(tidy(row[margin]) if header_line != 0 else f"x{len(names) + 1}")
             lines.append(line)
-        cells = Cells(len(batch), mark)
+        cells = Cells(len(batch), mark, _places(names[start:], labelled))
         cells.add(list(zip(*(row[first:] for _, row in batch), strict=True)))
         part = cells.finish()
         blocks.append(part.numbers)
@@ -229,7 +237,9 @@ def read_table(
     encoding: str | None = None,
     separator: str | None = None,
     transpose: bool = False,
+    labelled: Iterable[str] = (),
 ) -> Table:
+    """`labelled` names the columns that are known to hold categories, in which 1.10 is not 1.1."""
     source, kind = str(path), kind_of(path)
     if decimal not in (None, ".", ","):
         raise InputError(f"The decimal mark is '.' or ',', not {decimal!r}.")
@@ -258,7 +268,10 @@ def read_table(
             f"{source} looks like a LIBSVM file. Rename it to .libsvm or, if it is a table, pass --separator."
         )
 
-    table = (_by_columns if transpose else _by_rows)(head, records, text, source, decimal, header_line)
+    folded = {tidy(name).casefold() for name in labelled}
+    table = (_by_columns if transpose else _by_rows)(
+        head, records, text, source, decimal, header_line, folded
+    )
     hidden: set[int] = set()
     if isinstance(origin, Sheet):
         table.notes, table.hidden_lines, hidden = origin.notes(), origin.hidden_lines, origin.hidden_columns

@@ -95,10 +95,10 @@ class Sheet:
                     cells[column] = UNCALCULATED
                 if self._hidden_cases:
                     cells = [cell for column, cell in enumerate(cells) if column not in self._hidden_cases]
-                if not any(map(str.strip, cells)):
-                    continue
                 if line in markup.totals:
                     self._totals.append(line)
+                elif not any(map(str.strip, cells)):
+                    continue
                 elif line in markup.hidden_rows:
                     self.hidden_lines.append(line)
                 else:
