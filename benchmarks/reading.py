@@ -1,6 +1,6 @@
-"""Reading speed against glpsol and pandas, and start-up against a bare interpreter.
+"""Reading speed against glpsol, pandas and scikit-learn, and start-up against a bare interpreter.
 
-python benchmarks/reading.py [dat] [tables] [start] [wide]
+python benchmarks/reading.py [dat] [tables] [others] [start] [wide]
 """
 
 import subprocess
@@ -11,6 +11,8 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from scipy.sparse import random_array
+from sklearn.datasets import dump_svmlight_file, load_svmlight_file
 from tabulate import tabulate
 
 import plmodels
@@ -51,6 +53,27 @@ def tables(folder, shapes=((200, 500), (72, 7129), (100_000, 20)), repeat=3):
         yield f"CSV, {rows} × {columns}", ours, "`pandas.read_csv`", theirs, repeat
 
 
+def others(folder, rows=4000, columns=10_000):
+    sparse, turned, book = folder / "a.libsvm", folder / "genes.csv", folder / "a.xlsx"
+    X = random_array((rows, columns), density=0.004, format="csr", rng=0)
+    dump_svmlight_file(X, np.arange(rows) % 2, str(sparse), zero_based=False)
+    ours, theirs = lambda: formats.read(sparse), lambda: load_svmlight_file(sparse)
+    yield f"LIBSVM, {rows} × {columns}", ours, "`load_svmlight_file`", theirs, 3
+
+    pd.DataFrame(cells(72, 7129)).add_prefix("g").add_prefix("s", axis=0).T.to_csv(turned)
+    ours, theirs = lambda: formats.load(turned, transpose=True), lambda: pd.read_csv(turned, index_col=0).T
+    yield "CSV, 72 × 7129, transposed", ours, "`pandas.read_csv`", theirs, 3
+
+    pd.DataFrame(cells(5000, 20)).add_prefix("g").to_excel(book, index=False)
+    yield (
+        ".xlsx, 5000 × 20",
+        lambda: formats.read(book),
+        "`pandas.read_excel`",
+        lambda: pd.read_excel(book),
+        3,
+    )
+
+
 def wide(folder):
     return tables(folder, [(200, 100_000)], repeat=1)
 
@@ -63,7 +86,7 @@ def start(folder):
 
 
 def main():
-    groups = {group.__name__: group for group in (dat, tables, wide, start)}
+    groups = {group.__name__: group for group in (dat, tables, others, wide, start)}
     rows = []
     with tempfile.TemporaryDirectory() as folder:
         for name in sys.argv[1:] or groups:
