@@ -17,7 +17,7 @@ from plmodels.aliases import Floats
 from plmodels.tabular.values import is_missing, parse_number, to_numbers
 
 # Numbers that may be labels, and whose values would lose their spelling: 007, 17 digits, 1E5 and Inf.
-_CODE = r"(?:0\d+|\d{16,}|\d+[eE]\d+|(?i:inf(?:inity)?))"
+_CODE = r"(?:0\d+|\d++(?:[eE]\d+|(?<=\d{16}))|(?i:inf(?:inity)?))"
 _CODE_CELL = re.compile(rf"\s*{_CODE}\s*")
 # 1.10 is far too common a way to write 1.1 to keep it everywhere.
 _LABEL_CELL = re.compile(rf"\s*(?:{_CODE}|\d+\.\d*[1-9]0+)\s*")
@@ -34,7 +34,7 @@ class Contents(NamedTuple):
 
 
 def _may_hold_codes(lines: Iterable[str], delimiter: str) -> bool:
-    opening = re.compile(rf'{re.escape(delimiter)}[ "]*{_CODE}')
+    opening = re.compile(rf'{re.escape(delimiter)}[ "]*+{_CODE}')
     return any(opening.search(delimiter + line) for line in lines)
 
 

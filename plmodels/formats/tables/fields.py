@@ -121,7 +121,7 @@ def table_fields(
         columns.check_labels(table, column, column == response)
         if column not in (response, *kept):
             columns.check_level_count(table, column)
-    if codes := [repr(table.names[column]) for column in guessed if column not in table.words]:
+    if codes := [repr(table.names[column]) for column in guessed if table.is_coded(column)]:
         advice = columns.as_numbers(table, guessed)
         notes.append(f"Column {listing(codes, 10)} has leading zeros, so it is read as text.{advice}")
 

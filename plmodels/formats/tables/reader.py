@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from itertools import batched, chain, dropwhile, islice
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
@@ -14,6 +15,7 @@ from plmodels.formats.kinds import kind_of, refuse_options
 from plmodels.formats.tables import layout
 from plmodels.formats.tables.arff import read_arff
 from plmodels.formats.tables.records import DelimitedText, Record, head_of
+from plmodels.formats.tables.totals import refuse_totals
 from plmodels.formats.tables.workbook import Sheet
 from plmodels.tabular import limits
 from plmodels.tabular.cells import Cells, tidy
@@ -21,9 +23,23 @@ from plmodels.tabular.columns import UNCALCULATED
 from plmodels.tabular.table import UNNAMED, Table
 
 _BATCH_CELLS = 1 << 15
-_SUMMARIES = frozenset({"total", "totals", "grand total", "sum", "mean", "average"})
-_ROWS_TO_SUSPECT_SUMS = 5
 _LIBSVM_ROW = re.compile(r"[-+.\d]+( [1-9]\d*:[-+.\deE]+)+")
+
+
+class _Reading(NamedTuple):
+    source: str
+    text: DelimitedText | None  # None for a workbook
+    decimal: str | None
+    header_line: int | None
+    labelled: set[str]  # in folded case
+
+    def mark(self, body: list[Record]) -> str | None:
+        if self.text is None:
+            return None
+        return self.decimal or layout.decimal_mark(body, self.text.delimiter, self.source)
+
+    def labelled_among(self, names: list[str]) -> list[int]:
+        return [place for place, name in enumerate(names) if name.casefold() in self.labelled]
 
 
 def _fitted(records: Iterable[Record], width: int, source: str, may_be_short: bool) -> Iterator[Record]:
@@ -80,28 +96,13 @@ def _header(
     return ["", *names] if _has_row_names(names, body, text) else names, body
 
 
-def _mark(decimal: str | None, body: list[Record], text: DelimitedText | None, source: str) -> str | None:
-    return (decimal or layout.decimal_mark(body, text.delimiter, source)) if text else None
-
-
-def _places(names: list[str], folded: set[str]) -> list[int]:
-    return [place for place, name in enumerate(names) if name.casefold() in folded] if folded else []
-
-
-def _by_rows(
-    head: list[Record],
-    records: Iterator[Record],
-    text: DelimitedText | None,
-    source: str,
-    decimal: str | None,
-    header_line: int | None,
-    labelled: set[str],
-) -> Table:
+def _by_rows(head: list[Record], records: Iterator[Record], reading: _Reading) -> Table:
     """The table whose observations are the file's rows."""
+    text, source, header_line = reading.text, reading.source, reading.header_line
     names, body = _header(head, header_line, text, source)
     if not body:
         raise InputError(f"{source} has no rows of data.")
-    cells = Cells(len(names), _mark(decimal, body, text, source), _places(names, labelled))
+    cells = Cells(len(names), reading.mark(body), reading.labelled_among(names))
     lines = _add_records(cells, body, len(names), source, not text)
     if text and (following := next(records, None)):
         rest = text.lines_from(following.line)
@@ -116,16 +117,9 @@ def _by_rows(
     return Table(source, names, *cells.finish(), lines=np.concatenate(lines))
 
 
-def _by_columns(
-    head: list[Record],
-    records: Iterator[Record],
-    text: DelimitedText | None,
-    source: str,
-    decimal: str | None,
-    header_line: int | None,
-    labelled: set[str],
-) -> Table:
+def _by_columns(head: list[Record], records: Iterator[Record], reading: _Reading) -> Table:
     """The table whose observations are the file's columns, after a first one of names."""
+    text, source, header_line = reading.text, reading.source, reading.header_line
     if not header_line:
         head = layout.without_titles(head)
     if header_line != 0 and _has_row_names(layout.trimmed(head[0].cells), head[1:], text):
@@ -135,7 +129,7 @@ def _by_columns(
     first = margin + (header_line != 0)
     if width <= first:
         raise InputError(f"{source} has no columns of data. If its cells were not split, pass --separator.")
-    mark = _mark(decimal, [Record(line, cells[first:]) for line, cells in head], text, source)
+    mark = reading.mark([Record(line, cells[first:]) for line, cells in head])
     if header_line is None:
         names = [tidy(cells[margin]) if margin < len(cells) else "" for _, cells in head]
         turned = zip(*(cells[first:] for _, cells in head), strict=False)
@@ -154,7 +148,7 @@ def _by_columns(
                 raise InputError(f"{source}, line {line}: This row starts to the left of the names.")
             names.append(tidy(row[margin]) if header_line != 0 else f"x{len(names) + 1}")
             lines.append(line)
-        cells = Cells(len(batch), mark, _places(names[start:], labelled))
+        cells = Cells(len(batch), mark, reading.labelled_among(names[start:]))
         cells.add(list(zip(*(row[first:] for _, row in batch), strict=True)))
         part = cells.finish()
         blocks.append(part.numbers)
@@ -200,34 +194,6 @@ def _named(table: Table, hidden: set[int]) -> Table:
     return table
 
 
-def _refuse_summary_row(table: Table) -> None:
-    for column, words in table.words.items():
-        last = words[-1]
-        leads = column == 0 or np.isnan(table.numbers[-1, 0])
-        if leads and last.casefold().rstrip(":") in _SUMMARIES and (words == last).sum() == 1:
-            raise table.error(
-                -1, column, f"{last!r} looks like a summary row, not an observation. Remove it."
-            )
-
-
-def _refuse_row_of_sums(table: Table) -> None:
-    """A last row that is the sum of the others wherever it has a number, and so needs no label."""
-    filled = np.isfinite(table.numbers[-1]).nonzero()[0]
-    if len(filled) < 2 or len(table.numbers) <= _ROWS_TO_SUSPECT_SUMS:
-        return
-    for column in filled:
-        above = table.numbers[:-1, column]
-        with np.errstate(all="ignore"):
-            total, size = np.nansum(above), np.nansum(np.abs(above))
-            if np.count_nonzero(above) < 2 or not abs(table.numbers[-1, column] - total) <= 1e-9 * size < abs(
-                total
-            ):
-                return
-    raise table.error(
-        -1, filled[0], "This row holds the sums of the others, so it is no observation. Remove it."
-    )
-
-
 def read_table(
     path: Path,
     *,
@@ -268,14 +234,11 @@ def read_table(
             f"{source} looks like a LIBSVM file. Rename it to .libsvm or, if it is a table, pass --separator."
         )
 
-    folded = {tidy(name).casefold() for name in labelled}
-    table = (_by_columns if transpose else _by_rows)(
-        head, records, text, source, decimal, header_line, folded
-    )
+    reading = _Reading(source, text, decimal, header_line, {tidy(name).casefold() for name in labelled})
+    table = (_by_columns if transpose else _by_rows)(head, records, reading)
     hidden: set[int] = set()
     if isinstance(origin, Sheet):
         table.notes, table.hidden_lines, hidden = origin.notes(), origin.hidden_lines, origin.hidden_columns
     table = _named(table, hidden)
-    _refuse_summary_row(table)
-    _refuse_row_of_sums(table)
+    refuse_totals(table)
     return table
