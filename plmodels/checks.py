@@ -72,7 +72,12 @@ def _floats(setting: str, values: Any) -> Floats:
     try:
         if np.iscomplexobj(values):
             raise ValueError("complex numbers are not supported")
-        result = np.asarray(values, dtype=float)
+        # A frame's own conversion knows that pandas' NA is a missing number.
+        result = (
+            values.to_numpy(float, na_value=np.nan)
+            if hasattr(values, "iloc")
+            else np.asarray(values, dtype=float)
+        )
         return np.where(values.mask, np.nan, result) if is_masked(values) else result
     except (TypeError, ValueError) as error:
         raise InputError(f"{setting} must hold numbers only: {error}.", setting) from None

@@ -133,8 +133,9 @@ def command(
 ) -> None:
     """Choose a model on held-out rows, and fit it on all rows.
 
-    The candidates are the lasso and the best subsets of many sizes under several ridges, and the sparsest
-    that is practically as good as the best wins. State a penalty, --lambdas or --sizes to tune only that.
+    The candidates are the lasso, the lasso held to fewer features, and the best subsets under a ridge. The
+    sparsest that is practically as good as the best wins. State a penalty, --lambdas or --sizes to tune
+    only that.
 
     Columns are standardised, inside each fold, unless you say --no-standardize.
     """

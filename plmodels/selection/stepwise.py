@@ -41,12 +41,13 @@ class _Selection:
         rows = dense((self._columns[chosen] * self._weight) @ self._columns.T)
         rows[range(len(chosen)), chosen] += self._ridge[chosen] + self._floor[chosen]
         inverse = np.linalg.inv(np.linalg.cholesky(rows[:, chosen]))
-        self._extend(chosen, inverse @ rows, inverse @ self._moment[chosen])
+        np.matmul(inverse, rows, out=self.factor[: len(chosen)])
+        self._extend(chosen, self.factor[: len(chosen)], inverse @ self._moment[chosen])
 
     def _extend(self, features: list[int], rows: Floats, explained: Floats) -> None:
         places = slice(len(self.chosen), len(self.chosen) + len(features))
         self.factor[places], self.explained[places] = rows, explained
-        self._left -= np.square(rows).sum(axis=0)
+        self._left -= np.einsum("kj,kj->j", rows, rows)
         self._left[features] = 0.0
         self._moment -= rows.T @ explained
         self.chosen += features
@@ -159,6 +160,7 @@ class Stepwise:
             selection.start_with(chosen)
             selection.grow(size + len(self._first))
             chosen = selection.chosen
+            del selection  # on a wide table its factor is most of the memory in use
             w, slope, curvature = self._refit(
                 chosen, np.pad(w, ((0, len(chosen) - len(w)), (0, 0))), ridges[chosen]
             )

@@ -47,10 +47,10 @@ def test_the_recipes_picture_has_a_curve_for_each_kind_and_room_for_long_names(d
     tuning = tune(Problem(*linear(80, 0), feature_names=names), folds=2)
     plots.plot_tuning(tuning, tmp_path / "tuning.png")
     curves = {line.get_label(): line for line in drawn[0].lines}
-    lasso = [[trial.mean_size, trial.score] for trial in tuning.trials if trial.max_features is None]
+    lasso = [[trial.mean_size, trial.score] for trial in tuning.trials if trial.share == 1]
     assert curves["lasso"].get_xydata().tolist() == lasso
-    ridges = {trial.ridge for trial in tuning.trials if trial.max_features is not None}
-    assert sum(name.startswith("ridge") for name in curves) == len(ridges) > 1
+    ridges = {trial.ridge for trial in tuning.trials if trial.share is None}
+    assert sum(name.startswith("subsets, ridge") for name in curves) == len(ridges) > 1
     for panel in drawn:
         whole, legend = panel.get_tightbbox(), panel.get_legend()
         assert panel.bbox.width >= 4 * panel.figure.dpi

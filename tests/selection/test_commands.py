@@ -96,7 +96,7 @@ def test_the_printed_command_states_what_tuning_chose_unasked(options):
 
 def test_the_report_sets_the_winner_beside_the_lasso_and_a_constant():
     report = run("tune 'old houses.csv' --degree 2 --test new.csv --bootstrap 5").stdout
-    assert re.search(r"model +the best subset of size 3\b", report)
+    assert re.search(r"model +the lasso with lambda [\d.]+\nselected +3 of 9 ", report)
     assert re.search(r"best lasso +[\d.]+ ± [\d.]+ with \d+ features", report)
     old, new = pd.read_csv("old houses.csv"), pd.read_csv("new.csv")
     assert re.search(rf"town=Cork +\S+ +\S+ +{(old['town'] == 'Cork').sum()} +1 +5 of 5", report)

@@ -6,6 +6,8 @@ from sklearn.linear_model import LogisticRegression, PoissonRegressor, Ridge
 
 from plmodels import Problem, solve, tune
 from plmodels.selection import recipe
+from plmodels.selection.candidates import Lassos
+from plmodels.selection.fitting import Fitter
 from plmodels.selection.result import Trial
 from plmodels.selection.scoring import Errors
 from plmodels.selection.stepwise import Stepwise
@@ -39,7 +41,7 @@ def test_a_smooth_fit_is_the_optimum_on_its_features(kind):
     peer = (
         PoissonRegressor(alpha=0.02, tol=1e-9)
         if kind == "counts"
-        else LogisticRegression(C=1 / 2.4, tol=1e-9)
+        else LogisticRegression(alpha=0.02 * len(y), tol=1e-9)
     )
     w[:, coef.any(axis=0)] = peer.fit(Z, y).coef_
     w /= problem.sample.scale
@@ -85,3 +87,18 @@ def test_a_subset_is_set_back_by_the_noise_in_its_lead():
 def test_a_time_limit_drops_folds_and_says_so():
     tuning = tune(Problem(*linear(60, 5)), time_limit=1e-4)
     assert tuning.folds == 1 and "only 1 of the 5 folds" in tuning.solution.notes[-1]
+
+
+@pytest.mark.parametrize("kind", ["squared", "hinge", "logistic"])
+def test_a_capped_lasso_keeps_the_largest_coefficients_and_is_the_lasso_on_those(kind):
+    X, y = {"squared": linear(60, 1), "hinge": overlapping(60, 1), "logistic": four_class(60, 1, p=8)}[kind]
+    problem = Problem(X, y, kind, penalty="l1", standardize=True)
+    part = Lassos([(0.01, 1.0), (0.01, 0.5)], {})
+    lasso, capped = part.solutions(Fitter(), problem, 1.0)
+    sizes = np.linalg.norm(np.atleast_2d(lasso.coef), axis=0) * X.std(axis=0)
+    kept = np.sort(np.argsort(-sizes)[: -(-len(lasso.selected) // 2)])
+    alone = solve(Problem(X[:, kept], y, kind, penalty="l1", lam=0.01, standardize=True))
+    assert capped.problem.max_features == len(kept) and set(capped.support.nonzero()[0]) <= set(kept)
+    assert capped.objective == pytest.approx(alone.objective, rel=1e-3) and not capped.proved
+    assert capped.bound <= solve(capped.problem).objective <= capped.objective * (1 + 1e-6)
+    np.testing.assert_array_equal(part.fits(Fitter(), problem, 1.0).coef[1].squeeze(), capped.coef)

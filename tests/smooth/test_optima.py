@@ -109,7 +109,7 @@ def unpenalised(X, y, loss, **settings):
 def test_unpenalised_logistic_regression_matches_scikit_learn(classes):
     X, y = designs.four_class(200, 0, p=4)
     y, weight = np.unique(y, return_inverse=True)[1] % classes, 1 + np.arange(200) % 3
-    theirs = LogisticRegression(C=np.inf, solver="newton-cg", tol=1e-12).fit(X, y, weight)
+    theirs = LogisticRegression(alpha=0, solver="newton-cg", tol=1e-12).fit(X, y, weight)
     ours = unpenalised(X, y, "logistic", weight=weight)
     np.testing.assert_allclose(ours.predict_proba(X), theirs.predict_proba(X), atol=1e-7)
 
@@ -149,7 +149,7 @@ def test_large_svms_match_libsvm(shape):
 def test_a_wide_ridge_logistic_fit_matches_scikit_learn(classes):
     X, y = designs.four_class(40, 0, p=300)
     y = np.unique(y, return_inverse=True)[1] % classes
-    theirs = LogisticRegression(C=1 / (2 * 0.1 * 40), solver="newton-cg", tol=1e-12).fit(X, y)
+    theirs = LogisticRegression(alpha=2 * 0.1 * 40, solver="newton-cg", tol=1e-12).fit(X, y)
     ours = plmodels.solve(Problem(X, y, "logistic", "l2", 0.1))
     assert ours.status == "optimal"
     np.testing.assert_allclose(np.atleast_2d(ours.coef), theirs.coef_, atol=1e-6)

@@ -40,7 +40,7 @@ def predicted(line):
 @pytest.mark.parametrize("class_weight", [None, "balanced"])
 def test_probabilities_match_scikit_learn_everywhere(table, class_weight):
     X, y = table[["a", "b"]], table.ill
-    theirs = LogisticRegression(C=np.inf, tol=1e-10, class_weight=class_weight).fit(X, y).predict_proba(X)
+    theirs = LogisticRegression(alpha=0, tol=1e-10, class_weight=class_weight).fit(X, y).predict_proba(X)
     run(
         "solve classes.csv --loss logistic --lambda 0 -o m.json"
         + " --class-weight balanced" * bool(class_weight)

@@ -6,11 +6,13 @@ from fractions import Fraction
 import numpy as np
 import pytest
 from scipy import sparse
-from sklearn.linear_model import LogisticRegression
+from sklearn.svm import LinearSVC
 
 import plmodels
 from plmodels import InputError, Problem, matrices, solve
+from plmodels.control import Control
 from plmodels.native.sparse import proof
+from plmodels.native.sparse.newton import ProximalNewton
 from plmodels.sample import moments
 from plmodels.selection.stepwise import Stepwise
 
@@ -84,9 +86,7 @@ def test_any_slopes_give_a_bound_on_the_exact_optimum(never_dense, seed):
     optimum = min(
         sum(abs(b + w * (c - a) - d) for c, d in points) / 8 + Fraction(0.05) * abs(w) for w, a, b in lines
     )
-    from plmodels.native.sparse.newton import ProximalNewton
-
-    found = ProximalNewton(problem).solve(problem, plmodels.control.Control())
+    found = ProximalNewton(problem).solve(problem, Control())
     arbitrary = proof.bound(problem, np.zeros((8, 1)), random.uniform(-1, 1, (8, 1)) / 8, None)
     assert arbitrary <= optimum and 0.5 * optimum < found.bound <= optimum
 
@@ -119,12 +119,13 @@ def test_moments_and_forward_selection_are_those_of_the_dense_table(never_dense)
         np.testing.assert_allclose(mine, its, atol=1e-6)
 
 
+@pytest.mark.filterwarnings("ignore:The model is not proved")
 def test_a_large_table_is_tuned_summarised_and_saved_in_little_memory(tmp_path):
     X, y = table("logistic", n=1000, p=5000, density=0.003)
     plmodels.SparseLogisticCV(cv=2).fit(X[:300, :2000], y[:300])  # so that loading the engine does not count
     tracemalloc.start()
     try:
-        model = plmodels.SparseLogisticCV(cv=2, impute=False).fit(X, y)
+        model = plmodels.SparseLogisticCV(cv=2).fit(X, y)
         summary = plmodels.summarize(model, test=(X, y))
         plmodels.save_model(tmp_path / "model.json", model)
         predicted = plmodels.load_model(tmp_path / "model.json").predict(X)
@@ -138,8 +139,8 @@ def test_a_large_table_is_tuned_summarised_and_saved_in_little_memory(tmp_path):
 def test_the_lasso_is_liblinears():
     X, y = table("logistic", n=1000, p=1000, density=0.01)
     X = sparse.csr_matrix(X[:, 6:])
-    ours = solve(Problem(X, y, "logistic", penalty="l1", lam=0.001, intercept=False))
-    peer = LogisticRegression(l1_ratio=1, C=1, solver="liblinear", tol=1e-9, fit_intercept=False).fit(X, y)
+    ours = solve(Problem(X, y, "squared-hinge", penalty="l1", lam=0.002, intercept=False))
+    peer = LinearSVC("l1", C=0.5, tol=1e-7, max_iter=10**5, fit_intercept=False).fit(X, y)
     assert ours.problem.sparse and ours.status == "optimal"
     assert ours.objective == pytest.approx(ours.problem.evaluate(peer.coef_[0], 0.0)[0], rel=1e-6)
 
