@@ -223,7 +223,7 @@ class Problem(Objective):
         part._set(_whole=self.__dict__["_whole"] or (self.obs_names, self.feature_names), _table=table)
         return part
 
-    def narrowed(self, columns: NDArray[np.intp]) -> Self:
+    def narrowed(self, columns: NDArray[np.intp], **per_feature: Floats) -> Self:
         """A problem with no rules, on some of its columns: far quicker than `subset`."""
         sample, X = self.sample, self.X[:, columns]
         own = X if sample.X is self.X else sample.X[:, columns]
@@ -233,7 +233,7 @@ class Problem(Objective):
             feature_names=tuple(map(self.feature_names.__getitem__, columns.tolist())),
             _memo={},
             _table=None,
-            **{name: getattr(self, name)[columns] for name in PER_FEATURE},
+            **{name: getattr(self, name)[columns] for name in PER_FEATURE} | per_feature,
         )
         for name in ("rules", "box", "bounded"):
             twin.__dict__.pop(name, None)

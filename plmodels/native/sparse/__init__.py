@@ -46,9 +46,9 @@ class SparseEngine:
                 with contextlib.suppress(InputError):  # the table may be too large for another try
                     candidate = self._dense.solve(problem.densified(), control)
         elif free and self._method == "local" and not problem.penalty_function.square:
-            from plmodels.native.sparse import sieve
+            from plmodels.native.sparse.local import LocalSearch
 
-            candidate = sieve.solve(problem, control, self._latest, self._dense_engine)
+            candidate = LocalSearch(problem, control, self._dense_engine).solve(self._latest)
         else:
             candidate = self._dense.solve(problem.densified(), control)
         self._latest = candidate

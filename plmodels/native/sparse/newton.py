@@ -27,12 +27,15 @@ _LEAST_DAMPING, _SLIGHT_DAMPING, _KINKED_DAMPING = 1e-10, 1e-4, 0.1
 class ProximalNewton:
     """Solves one problem at one λ after another. `v` is for columns of size one, intercept last."""
 
-    def __init__(self, problem: Problem) -> None:
+    def __init__(self, problem: Problem, start: Candidate | None = None) -> None:
         sample, (mean, self._spread) = problem.sample, problem.unit_scaling
         self._columns, self._centre = with_ones(sample.X, mean, self._spread, problem.intercept)
         self._places = self._columns.indptr.astype(np.int64), self._columns.indices.astype(np.uint32)
         self._rows, self._v = Rows(problem), np.zeros((sample.X.shape[1] + 1, problem.scores))
         self._v[-1] = problem.constant_score
+        if start is not None and start.coef is not None:
+            self._v[:-1] = (np.atleast_2d(start.coef) * self._spread).T
+            self._v[-1] = start.intercept + start.coef @ self._centre
         self._objective, self._bound, self._best = np.inf, 0.0, self._v.copy()
 
     def _set_prices(self, problem: Problem) -> None:
