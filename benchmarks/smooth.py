@@ -209,6 +209,18 @@ def _loosest(fit, good, tolerances):
     return seconds, False
 
 
+def time_to_reach(path, peer):
+    """A peer's time to come within 1e-6 of each objective of our path, which has no intercepts."""
+    assert all(each.status == "optimal" for each in path)
+
+    def good(points):
+        values = [each.problem.evaluate(w, 0.0)[0] for each, w in zip(path, points, strict=True)]
+        assert all(value >= each.bound for value, each in zip(values, path, strict=True))
+        return all(value <= each.objective * (1 + 1e-6) for value, each in zip(values, path, strict=True))
+
+    return _loosest(peer, good, 10.0 ** -np.arange(3, 9))[0]
+
+
 def _skglm_path(X, y, lambdas, tolerance):
     from skglm.datafits import Logistic
     from skglm.penalties import L1
@@ -221,7 +233,7 @@ def _skglm_path(X, y, lambdas, tolerance):
     return points
 
 
-def _liblinear_path(X, y, lambdas, tolerance):
+def liblinear_path(X, y, lambdas, tolerance):
     from sklearn.linear_model import LogisticRegression
 
     settings = {
@@ -231,7 +243,7 @@ def _liblinear_path(X, y, lambdas, tolerance):
         "fit_intercept": False,
         "max_iter": 1000,
     }
-    return [LogisticRegression(C=1 / (lam * len(y)), **settings).fit(X, y).coef_[0] for lam in lambdas]
+    return [LogisticRegression(alpha=lam * len(y), **settings).fit(X, y).coef_[0] for lam in lambdas]
 
 
 def lasso(options):
@@ -241,19 +253,8 @@ def lasso(options):
         lambdas = np.abs(y @ X).max() / (2 * len(y)) * np.geomspace(1, 0.01, 40)
         problem = partial(Problem, X, y, "logistic", "l1", intercept=False)
         ours, path = timed(lambda problem=problem, grid=lambdas: plmodels.path(problem(), grid, threads=1))
-        assert all(each.status == "optimal" for each in path)
-
-        def good(points, path=path):
-            values = [each.problem.evaluate(w, 0.0)[0] for each, w in zip(path, points, strict=True)]
-            assert all(value >= each.bound for value, each in zip(values, path, strict=True))
-            return all(value <= each.objective * (1 + 1e-6) for value, each in zip(values, path, strict=True))
-
         _skglm_path(X, y, lambdas[:3], 1e-3)
-        tolerances = 10.0 ** -np.arange(3, 9)
-        peers = [
-            _loosest(partial(peer, X, y, lambdas), good, tolerances)[0]
-            for peer in (_skglm_path, _liblinear_path)
-        ]
+        peers = [time_to_reach(path, partial(peer, X, y, lambdas)) for peer in (_skglm_path, liblinear_path)]
         rows.append(
             [f"{name}, {len(X)} × {X.shape[1]}", *map(duration, (*peers, ours)), f"{min(peers) / ours:.1f}×"]
         )
