@@ -1,4 +1,4 @@
-"""The native engine. Importing this package is cheap: Numba loads when an engine is made."""
+"""The native engine. Importing this package is cheap: the kernels load when an engine is made."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -107,6 +107,9 @@ def engine(
     problem: Problem, method: str, start: Candidate | None = None, prepared: Prepared | None = None
 ) -> Engine:
     """An engine for a problem that `refusal` lets through. A search does no worse than a feasible `start`."""
+    from plmodels.native.small import compile_unless_small
+
+    compile_unless_small(problem)
     if _infeasible(problem):
         return _Infeasible()
     square = problem.penalty_function.square

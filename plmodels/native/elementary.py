@@ -9,9 +9,9 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from numba.extending import register_jitable
 
-from plmodels.native.jit import PART
+from plmodels.native.jit import in_python, inline
+from plmodels.native.running.parts import IN_ORDER
 
 # log 2 in two parts, the first so short that its multiples are exact.
 _LOG_2 = math.floor(math.log(2) * 2**32) / 2**32
@@ -23,7 +23,7 @@ _BIAS, _MANTISSA_BITS = 1023, 52
 
 
 def in_order(function: Callable[..., Any]) -> Any:
-    return register_jitable(forceinline=True, **{**PART, "fastmath": {"contract"}})(function)
+    return inline(function, IN_ORDER)
 
 
 @in_order
@@ -42,12 +42,14 @@ def _split(x: float) -> tuple[float, float]:
     return _power_of_two(np.int32(k)), total * r
 
 
+@in_python(lambda x: math.exp(min(x, _LARGEST)) if x >= _SMALLEST else 0.0)
 @in_order
 def exp(x: float) -> float:
     scale, q = _split(x)
     return (scale + scale * q) * (x >= _SMALLEST)
 
 
+@in_python(lambda x: math.expm1(min(x, _LARGEST)))
 @in_order
 def expm1(x: float) -> float:
     scale, q = _split(x)
@@ -69,6 +71,7 @@ def _logarithm(k: int, f: float) -> float:
     return np.int32(k) * math.log(2.0) + total * s
 
 
+@in_python(np.log)
 @in_order
 def log(x: float) -> float:
     """For x from 1e-300 to 1e300."""
@@ -76,6 +79,7 @@ def log(x: float) -> float:
     return _logarithm(k, x * _power_of_two(-k) - 1.0)
 
 
+@in_python(np.log1p)
 @in_order
 def log1p(x: float) -> float:
     """For x above −1."""

@@ -1,82 +1,92 @@
-"""NamedTuples that kernels pass by address.
+"""How Python hands its arguments to machine code: as eight-byte words, with each tuple's fields in a row.
 
-Numba passes a tuple as all its scalars, seven for each array, so a relaxation would take hundreds of
+Numba would pass a tuple as all its scalars, seven for each array, so a relaxation would take hundreds of
 arguments in every call. That is slow to run, and far slower to compile.
 """
 
-import zlib
+import struct
+from ctypes import addressof, c_char
+from dataclasses import dataclass
+from functools import cache, cached_property
 from typing import Any
 
-from llvmlite import ir
-from numba import types
-from numba.core import cgutils
-from numba.core.typing.templates import AttributeTemplate, infer_getattr
-from numba.extending import NativeValue, lower_getattr_generic, models, register_model, typeof_impl, unbox
+import numpy as np
+
+from plmodels.native.running.parts import Callback
 
 
-class Reference(types.Type):
-    def __init__(self, content: Any) -> None:
-        self.content, self.instance_class = content, content.instance_class
-        super().__init__(f"&{content}")
+@dataclass(frozen=True, eq=False)
+class Layout:
+    """The type of an argument. There is one object for each, so that they are quick to compare."""
 
-    @property
-    def key(self) -> Any:
-        return self.content
-
-    @property
-    def mangling_args(self) -> tuple[str, tuple[()]]:
-        """Short, as the name of every kernel holds it."""
-        return f"{self.instance_class.__name__}{zlib.crc32(self.name.encode())}", ()
+    kind: type  # bool, int, float, np.void, np.ndarray or a kind of tuple
+    dtype: Any = None
+    dimensions: int = 0
+    order: Any = ""
+    fields: tuple[Layout, ...] = ()
 
 
-register_model(Reference)(models.OpaqueModel)
+layout = cache(Layout)
+_ARRAYS = [struct.Struct(f"{1 + 2 * dimensions}q") for dimensions in range(8)]
+
+
+class Referenced:
+    """A tuple never changes, and its arrays never move, so these are worked out once."""
+
+    @cached_property
+    def _layout(self: Any) -> Layout:
+        return _tuple_layout(self)
+
+    @cached_property
+    def _words(self: Any) -> bytes:
+        return b"".join(map(words, self))
+
+    def __getstate__(self) -> None:
+        """A copy's arrays lie elsewhere."""
 
 
 def by_reference[Tuple: type](kind: Tuple) -> Tuple:
-    """Kernels may read the fields of such a tuple by name, and pass it on. Only Python can make one."""
-
-    @typeof_impl.register(kind)
-    def _(value: Any, context: Any) -> Reference:
-        return Reference(types.BaseTuple.from_types([typeof_impl(each, context) for each in value], kind))
-
-    return kind
+    """Kernels may read the fields of such a NamedTuple by name, and pass it on. Only Python can make one."""
+    names = {"__module__": kind.__module__, "__doc__": kind.__doc__}
+    return type(kind.__name__, (kind, Referenced), names)  # type: ignore[return-value]
 
 
-@unbox(Reference)
-def _unbox(kind: Reference, value: Any, c: Any) -> NativeValue:
-    content, address = c.unbox(kind.content, value), cgutils.voidptr_t
-    place = c.builder.bitcast(cgutils.alloca_once_value(c.builder, content.value), address)
-    # The compiler is told below that the fields never change. This fence keeps it from reading them too soon.
-    fenced = c.builder.asm(
-        ir.FunctionType(address, [address]), "", "=r,0,~{memory}", [place], side_effect=True
+def _tuple_layout(value: tuple[Any, ...]) -> Layout:
+    return layout(type(value), None, 0, "", tuple(map(layout_of, value)))
+
+
+@cache
+def _number_layout(kind: Any) -> Layout:
+    return layout(
+        {"b": bool, "i": int, "u": int, "f": float}[np.dtype(int if kind is Callback else kind).kind]
     )
-    return NativeValue(fenced, content.is_error, content.cleanup)
 
 
-@infer_getattr
-class _Fields(AttributeTemplate):
-    key = Reference
-
-    def generic_resolve(self, kind: Reference, name: str) -> Any:  # type: ignore[override]
-        return dict(zip(kind.content.fields, kind.content.types, strict=True)).get(name)
-
-
-@lower_getattr_generic(Reference)
-def _field(context: Any, builder: Any, kind: Reference, address: Any, name: str) -> Any:
-    content = builder.bitcast(address, context.get_value_type(kind.content).as_pointer())
-    return _load(builder, cgutils.gep_inbounds(builder, content, 0, kind.content.fields.index(name)))
+def layout_of(value: Any) -> Layout:
+    if isinstance(value, np.ndarray):
+        order = "C" if value.flags.c_contiguous else "F" if value.flags.f_contiguous else "A"
+        return layout(np.ndarray, value.dtype, value.ndim, order)
+    if isinstance(value, tuple):
+        return value._layout if isinstance(value, Referenced) else _tuple_layout(value)
+    if isinstance(value, np.void):
+        return layout(np.void, value.dtype)
+    return _number_layout(value.__class__)
 
 
-def _load(builder: Any, address: Any) -> Any:
-    """A scalar at a time, each marked as unchanging, so that loops need not reread it after each store."""
-    kind = address.type.pointee
-    if not isinstance(kind, ir.Aggregate):
-        value = builder.load(address)
-        value.set_metadata("invariant.load", builder.module.add_metadata([]))
-        return value
-    value = ir.Constant(kind, None)
-    for place in range(len(kind)):
-        value = builder.insert_value(
-            value, _load(builder, cgutils.gep_inbounds(builder, address, 0, place)), place
-        )
-    return value
+def address(memory: Any) -> int:
+    if memory.flags.carray and memory.size and not memory.dtype.names:  # in a third of the time
+        return addressof(c_char.from_buffer(memory))
+    return (memory if isinstance(memory, np.ndarray) else np.frombuffer(memory, np.uint8)).ctypes.data
+
+
+def words(value: Any) -> bytes:
+    """An array is its address, shape and strides. They are good only while the value lives."""
+    if isinstance(value, np.ndarray):
+        return _ARRAYS[value.ndim].pack(address(value), *value.shape, *value.strides)
+    if isinstance(value, tuple):
+        return value._words if isinstance(value, Referenced) else b"".join(map(words, value))
+    if isinstance(value, (float, np.floating)):
+        return struct.pack("d", value)
+    if isinstance(value, np.void):
+        return struct.pack("q", address(value))
+    return struct.pack("q", value.machine_address() if isinstance(value, Callback) else int(value))

@@ -1,6 +1,6 @@
 """The best subsets for squared loss, of many sizes in one tree, by updating the inner products themselves.
 
-Importing this package does not load Numba.
+Importing this package does not load its kernels.
 """
 
 import math

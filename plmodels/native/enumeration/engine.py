@@ -11,11 +11,12 @@ from plmodels.native.enumeration.dependences import Dependences
 from plmodels.native.enumeration.products import Found, Products
 from plmodels.native.enumeration.state import ABSENT, Enumeration
 from plmodels.native.enumeration.tables import DIAGONAL, FIRST, MOMENT, TAG
-from plmodels.native.jit import HUGE, aligned, record, without_dispatch
+from plmodels.native.jit import HUGE, aligned, record
 from plmodels.native.lanes import WIDTH
 from plmodels.native.relaxations.state import WORK_PER_SECOND
 from plmodels.native.search.clock import SLICE
 from plmodels.native.search.decisions import Decisions, new_decisions
+from plmodels.native.small import compile_unless_small
 from plmodels.problem import Problem
 from plmodels.solution import SMALLEST_GAP
 
@@ -39,6 +40,7 @@ class Enumerator:
         scoring: tuple[Floats, Floats] | None = None,
         within: Dependences | None = None,
     ) -> None:
+        compile_unless_small(problem)
         self._problem, self._products, self._shared = problem, products, scoring is not None
         self.unsettled, self.nodes = sorted(sizes), 0
         self.stuck = False  # on a dependence that it cannot account for
@@ -95,7 +97,7 @@ class Enumerator:
         search, decisions, sizes = self._trees[name]
         run, before = search.run, int(search.run["nodes"])
         search = search._replace(circuits=self._dependences.circuits)
-        work = without_dispatch(tree.advance, Enumeration)(search, decisions, SLICE)
+        work = tree.advance(search, decisions, SLICE)
         self.nodes += int(run["nodes"]) - before
         if run["stage"] == state.ASKING:
             self.stuck = not self._dependences.learn(search.suspects.nonzero()[0], int(run["asked"]))
