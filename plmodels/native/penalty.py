@@ -50,7 +50,7 @@ class PenaltyTable:
         if isinstance(function, Concave):
             self._parameters = np.zeros(1, [(each.name, float) for each in dataclasses.fields(function)])
             methods = (type(function).value, type(function).slope)
-            addresses = [c_function(method, self._parameters.dtype).address for method in methods]
+            addresses = [c_function(method, self._parameters.dtype) for method in methods]
             addresses.append(self._parameters.ctypes.data)
         value, slope, parameters = addresses
         self.penalty = Penalty(

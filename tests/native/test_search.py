@@ -113,17 +113,21 @@ def test_numerical_trouble_goes_to_highs(monkeypatch):
 
 def test_kernels_come_from_the_cache_in_a_new_process():
     program = (
-        "import plmodels; print(plmodels.solve(plmodels.Problem([[1], [2], [4]], [1, 2, 4], lam=0.1)).status)"
+        "import sys, plmodels\n"
+        "from plmodels.native.jit import compiler\n"
+        "compiler.may_interpret = False\n"
+        "solution = plmodels.solve(plmodels.Problem([[1], [2], [4]], [1, 2, 4], lam=0.1))\n"
+        "print(solution.status, 'numba' in sys.modules)"
     )
     runs = [subprocess.run([sys.executable, "-c", program], capture_output=True, text=True) for _ in range(2)]
-    assert (runs[1].stdout, runs[1].stderr) == ("optimal\n", "")
+    assert (runs[1].stdout, runs[1].stderr) == ("optimal False\n", "")
 
 
-def test_the_template_route_does_not_import_numba():
+def test_the_template_route_does_not_import_the_kernels():
     program = (
         "import sys, plmodels\n"
         "plmodels.solve(plmodels.Problem([[1], [2], [4]], [1, 2, 4], lam=0.1), 'highs')\n"
-        "print('numba' in sys.modules)"
+        "print('plmodels.native.jit' in sys.modules)"
     )
     assert subprocess.check_output([sys.executable, "-c", program], text=True, env=os.environ) == "False\n"
 

@@ -2,13 +2,13 @@
 
 from decimal import Decimal, localcontext
 
-import numba
 import numpy as np
 import pytest
 from smooth_oracle import SMOOTH, loss_and_slope
 
 from plmodels import InputError, Problem
 from plmodels.native import elementary
+from plmodels.native.jit import entry, rebound
 from plmodels.tangents import Tangents
 
 RANDOM = np.random.default_rng(0)
@@ -50,10 +50,17 @@ def test_tangents_stay_below_and_close_in(loss):
         assert lost.mean() == pytest.approx(tangents.shortfall(scores - problem.targets), abs=1e-12)
 
 
+_function = None
+
+
+def _apply(x):
+    return _function(x)
+
+
 @pytest.mark.parametrize("name", ["exp", "expm1", "log", "log1p"])
 def test_the_engines_own_functions_are_right_to_the_last_digits(name):
     function = getattr(elementary, name)
-    compiled, sizes = numba.njit(lambda x: function(x)), 10 ** RANDOM.uniform(-20, 2.8, 2000)
+    compiled, sizes = entry(rebound(_apply, name, _function=function)), 10 ** RANDOM.uniform(-20, 2.8, 2000)
     points = {"log": [*sizes, *sizes**14, *(1 + sizes)], "log1p": [*sizes, *-sizes[sizes < 1]]}
     truths = {
         "exp": Decimal.exp,

@@ -4,10 +4,8 @@ import sys
 from collections.abc import Callable
 from typing import Any, Protocol
 
-from numba.extending import overload
-
 from plmodels.aliases import Floats
-from plmodels.native.jit import PART
+from plmodels.native.jit import by_first_argument
 from plmodels.native.relaxations.audit import Audit, Design
 from plmodels.native.relaxations.state import Basis, Fit
 from plmodels.native.units import Units
@@ -55,16 +53,7 @@ def forget_reach(relaxation: Relaxation) -> None:
 
 def _method(name: str) -> Callable[..., Any]:
     """The kernel of this name for the relaxation at hand, chosen when its caller is compiled."""
-
-    def method(*arguments: Any) -> Any:
-        raise TypeError(f"Only kernels can call {name}.")
-
-    def choose(*types: Any) -> Any:
-        folder = types[0].instance_class.__module__.rpartition(".")[0]
-        return getattr(sys.modules[folder], name)
-
-    overload(method, jit_options=PART, strict=False)(choose)
-    return method
+    return by_first_argument(lambda kind: getattr(sys.modules[kind.__module__.rpartition(".")[0]], name))
 
 
 # What kernels call.

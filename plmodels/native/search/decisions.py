@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from plmodels.native.jit import kernel, pasted, record
+from plmodels.native.jit import inline, kernel, record
 from plmodels.native.reference import by_reference
 from plmodels.problem import Problem
 from plmodels.rules import FREE, IN, OUT, Rules
@@ -106,7 +106,7 @@ def status(decisions: Decisions, j: int) -> int:
     return decisions.groups[decisions.group_of[j]].status
 
 
-@pasted  # a compiled function could not return a slice
+@inline
 def members(decisions: Decisions, group: int) -> np.ndarray:
     return decisions.members[decisions.groups[group].first_member : decisions.groups[group + 1].first_member]
 

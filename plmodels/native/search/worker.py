@@ -7,7 +7,7 @@ import numpy as np
 
 from plmodels.control import Resumable, Steps
 from plmodels.native import curves
-from plmodels.native.jit import HUGE, without_dispatch
+from plmodels.native.jit import HUGE
 from plmodels.native.relaxations import audit
 from plmodels.native.relaxations.state import WORK_PER_SECOND
 from plmodels.native.search import branching, decisions, incumbent, tree
@@ -34,7 +34,6 @@ class Worker:
         self.decisions = decisions.new_decisions(problem)
         # The lowest bound that exact arithmetic left open, and why.
         self.caveat: tuple[float, str] | None = None
-        self._search: Any = None
         self._settling: Steps | None = None
         self._circuits: set[bytes] = set()
 
@@ -51,7 +50,7 @@ class Worker:
         done, run = 0.0, self.tree.state
         if run["stage"] != tree.STUCK:
             self.tree, self._settling = tree.with_room(self.tree, run["depth"]), None
-            done = (self._search or branching.search)(
+            done = branching.search(
                 self.tree,
                 self.relaxation,
                 self.audit,
@@ -61,7 +60,6 @@ class Worker:
                 gaps,
                 work,
             )
-            self._search = self._search or without_dispatch(branching.search, type(self.relaxation))
         if run["stage"] == tree.STUCK:
             self._settling, done = self._settling or self._settle(gaps), done + _LEAVING_THE_KERNEL
             for seconds in self._settling:

@@ -8,13 +8,12 @@ import dataclasses
 from functools import cache
 from typing import Any, NamedTuple
 
-import numba
 import numpy as np
 
 from plmodels.aliases import Floats
 from plmodels.losses import Kind, Smooth
 from plmodels.native import elementary
-from plmodels.native.jit import add_multiple, c_function, call, fill, inline, kernel, rebound
+from plmodels.native.jit import add_multiple, c_function, call, fill, inline, kernel, rebound, table_at
 from plmodels.native.reference import by_reference
 from plmodels.problem import Problem
 
@@ -39,7 +38,7 @@ class Loss(NamedTuple):
 
 
 def _every_row(parameters: Any, scale: float, address: Any, n: int) -> float:
-    table = numba.carray(address, (CURVATURE + 1, n), np.float64)
+    table = table_at(address, CURVATURE + 1, n)
     for i in range(n):
         value, slope, curvature = _method(parameters, table[Y, i], scale * table[ERROR, i])
         share = table[SHARE, i]
@@ -49,7 +48,7 @@ def _every_row(parameters: Any, scale: float, address: Any, n: int) -> float:
 
 
 def _every_tangent(parameters: Any, scale: float, address: Any, n: int) -> float:
-    table = numba.carray(address, (CURVATURE + 1, n), np.float64)
+    table = table_at(address, CURVATURE + 1, n)
     for i in range(n):
         share = table[SHARE, i]
         slope, height = _method(parameters, table[Y, i], table[DUAL, i] / (share * scale))
@@ -61,8 +60,7 @@ def _every_tangent(parameters: Any, scale: float, address: Any, n: int) -> float
 def _compiled(loss: type[Smooth], name: str, loop: Any) -> int:
     method = elementary.in_order(rebound(getattr(loss, name), loss.__name__, **_FOR_ONE_NUMBER))
     fields = np.dtype([(each.name, float) for each in dataclasses.fields(loss)] or [("none", float)])
-    arguments = (numba.float64, numba.types.voidptr, numba.int64)
-    return c_function(rebound(loop, loss.__name__, _method=method), fields, arguments).address
+    return c_function(rebound(loop, loss.__name__, _method=method), fields, (float, int, int))
 
 
 def describe(problem: Problem, scale: float, yardstick: float) -> Loss:
