@@ -20,6 +20,7 @@ COMMANDS = {
     "rank": "Rank the features one at a time.",
     "simulate": "Rerun a published study.",
     "solvers": "List the solvers, and how to get those that are missing.",
+    "compile": "Compile the whole native engine now, for an image or a cluster.",
     "examples": "Copy the example data, models and templates into a folder.",
 }
 NO_ANSWER, BAD_INPUT = 1, 2
