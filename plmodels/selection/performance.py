@@ -1,5 +1,6 @@
 """How well one model predicts some rows, beside a constant that was fitted to the same training rows."""
 
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -29,6 +30,18 @@ class Performance(NamedTuple):
         return f"On the {self.rows:,} rows that it was fitted to, which flatter the model"
 
 
+def _lowest(convex: Callable[[float], float]) -> float:
+    """Between −1 and 1, by golden sections. Importing SciPy's would double the time of a small solve."""
+    near, far, golden = -1.0, 1.0, (3 - 5**0.5) / 2
+    least = convex(best := near + golden * (far - near))
+    while abs(far - near) > 1e-12:
+        if (value := convex(trial := best + golden * (far - best))) < least:
+            near, best, least = best, trial, value
+        else:
+            near, far = trial, near
+    return best
+
+
 def _constant(problem: Problem) -> float | Floats:
     """The score of a model with no features: the classes' log shares, or the number with the least loss."""
     sample = problem.sample
@@ -38,12 +51,11 @@ def _constant(problem: Problem) -> float | Floats:
     usual = problem.loss_function.constant(sample.y, sample.share, sample.offset)
     if problem.loss in ("squared", "poisson") or not (width := np.ptp(sample.y)):
         return usual
-    from scipy.optimize import minimize_scalar
 
     def loss(step: float) -> float:
         return float(sample.share @ problem.row_losses(usual + step * width - sample.y))
 
-    return usual + width * minimize_scalar(loss, bounds=(-1, 1), options={"xatol": 1e-12}).x
+    return usual + width * _lowest(loss)
 
 
 def _scored(problem: Problem, scores: Floats, rows: HeldOut, names: list[str]) -> dict[str, Pair]:
