@@ -22,10 +22,6 @@ Decorator = Callable[[Command], Command]
 Options = dict[str, tuple[str, dict[str, Any]]]
 
 # The settings that play no part where sizes take the place of the penalty.
-OF_THE_PENALTY = (
-    *("penalty", "gamma", "epsilon", "scad_a", "mcp_a", "lq_q"),
-    *("breakpoints", "slopes", "adaptive", "pilot_lambda"),
-)
 _LARGEST_SIZE = 10_000
 
 

@@ -10,7 +10,6 @@ import click
 
 from plmodels.cli.display import note, print_json, print_table, progress_bar, spans
 from plmodels.cli.options import (
-    OF_THE_PENALTY,
     Sizes,
     Source,
     json_option,
@@ -21,6 +20,7 @@ from plmodels.cli.options import (
 )
 from plmodels.cli.solve import describe, print_coefficients, print_own
 from plmodels.errors import InputError, SolverError
+from plmodels.fields import OF_THE_PENALTY
 
 if TYPE_CHECKING:
     from plmodels.problem import Problem

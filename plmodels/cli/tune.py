@@ -9,7 +9,6 @@ import click
 from plmodels.cli.display import note, print_json, ticking_bar
 from plmodels.cli.model_report import bootstrap_option, summarized
 from plmodels.cli.options import (
-    OF_THE_PENALTY,
     Command,
     Numbers,
     Seconds,
@@ -25,6 +24,7 @@ from plmodels.cli.options import (
 from plmodels.cli.path import count_option, lambdas_option, refuse_together
 from plmodels.cli.subsets import notes_on_sizes
 from plmodels.cli.tune_report import print_tuning, solve_command
+from plmodels.fields import OF_THE_PENALTY
 
 if TYPE_CHECKING:
     from plmodels.formats import Dataset

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from scipy.sparse import csc_array
 
 from plmodels.control import DEFAULT_GAP, Control, Steps
 from plmodels.errors import InputError
@@ -17,6 +18,7 @@ from plmodels.native.running.entries import compiler
 from plmodels.native.search.branching import Gaps
 from plmodels.native.search.schedule import BranchAndBound
 from plmodels.native.search.tightening import tighten
+from plmodels.native.sparse.newton import ProximalNewton
 from plmodels.penalties import PENALTIES, penalty_type
 from plmodels.penalties.concave import Concave
 from plmodels.problem import Problem
@@ -49,10 +51,17 @@ def _ascent() -> Steps:
     yield from Ascent(_problem("hinge", penalty="l2")).steps(DEFAULT_GAP, 1)
 
 
+def _sparse() -> Steps:
+    dense = _problem("logistic")
+    problem = Problem(csc_array(dense.X), dense.y, loss="logistic", penalty="l1", lam=dense.lam)
+    ProximalNewton(problem).solve(problem, Control())
+    yield 0.0
+
+
 def _tasks() -> list[Steps]:
     own_functions = [name for name in PENALTIES if issubclass(penalty_type(name), Concave)]
     problems = [*map(_problem, LOSSES), *(_problem("squared", penalty=name) for name in own_functions)]
-    return [*map(_searches, problems), _enumeration(), _ascent()]
+    return [*map(_searches, problems), _enumeration(), _ascent(), _sparse()]
 
 
 def compile_all(progress: Callable[[int, int], None]) -> Path:

@@ -12,7 +12,7 @@ _PARALLEL = 1e-11
 
 def _may_tie(problem: Problem) -> bool:
     """Whether some columns can stand in for others, beyond what few rows force."""
-    X = problem.sample.X
+    X = problem.densified().sample.X
     columns = (X - X.mean(axis=0))[:, np.ptp(X, axis=0) > 0]
     columns = columns / np.linalg.norm(columns, axis=0)
     rows, count = columns.shape

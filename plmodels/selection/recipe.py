@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from plmodels.fields import SETTINGS
+from plmodels.fields import OF_THE_PENALTY, SETTINGS
 from plmodels.losses import Kind
 from plmodels.problem import Problem
 from plmodels.selection import stepwise
@@ -18,7 +18,6 @@ from plmodels.selection.scoring import Errors, means_of
 from plmodels.selection.units import rounded
 
 FOLD_WORK = 0.0  # each search gets only the least that reaches a good solution
-_OF_THE_PENALTY = ("penalty", "gamma", "epsilon", "ridge", "adaptive")
 # As shares of the loss's own curvature. A quantity may have very little noise, so it also gets no ridge.
 _RIDGES = (0.01, 0.1)
 _SIZES, _LARGEST, _MOST_COEFFICIENTS = 22, 200, 600
@@ -30,7 +29,9 @@ _KINKED_CURVATURE = 0.25  # about that of a mean of kinks, over errors of size o
 
 
 def applies(problem: Problem, fitter: Fitter) -> bool:
-    silent = all(getattr(problem, name) == SETTINGS[name].default for name in _OF_THE_PENALTY)
+    silent = all(
+        np.array_equal(getattr(problem, name), SETTINGS[name].default) for name in (*OF_THE_PENALTY, "ridge")
+    )
     native = fitter.solver in ("auto", "native") and fitter.method != "lqa" and not fitter.custom
     return silent and native and problem.standardize and bool((problem.penalty_factor == 1).all())
 
