@@ -1,16 +1,15 @@
 """Run independent tasks here, in worker processes or on a Dask cluster."""
 
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack
 from functools import cache, partial
+from itertools import batched
 from typing import Any
 
 from plmodels.errors import InputError, SolverError
+from plmodels.selection import cluster
 
 # Called with the work done and the work there is.
 Reporter = Callable[[int, int], None]
-
-_CONNECT_SECONDS = 10
 
 
 @cache
@@ -26,18 +25,24 @@ def _run_one[Result](number: int, task: Callable[[], Result]) -> tuple[int, Resu
         return number, task()
 
 
-def _join_cluster(stack: ExitStack, scheduler: str) -> None:
+def _through_joblib[Result](calls: Sequence[Callable[[], Result]], jobs: int | None) -> Iterator[Result]:
     import joblib
+    from joblib.externals.loky.process_executor import TerminatedWorkerError
 
-    try:
-        from distributed import Client
-    except ImportError:
-        raise InputError('A scheduler needs Dask. From the project folder: pip install ".[dask]"') from None
-    try:
-        client = stack.enter_context(Client(scheduler, timeout=_CONNECT_SECONDS, set_as_default=False))
-    except (OSError, ValueError) as error:
-        raise InputError(f"No Dask scheduler answers at {scheduler}: {error}") from None
-    stack.enter_context(joblib.parallel_config(backend="dask", client=client))
+    backend, _ = joblib.parallel.get_active_backend()
+    # Joblib's own use of Dask hangs when a task fails in Dask itself. Inside a worker, it knows how to wait.
+    if hasattr(backend, "submit_kwargs") and not backend.nesting_level:
+        yield from cluster.run(backend.client, calls, **backend.submit_kwargs)
+    elif backend.supports_return_generator:
+        parallel = joblib.Parallel(jobs, return_as="generator_unordered", batch_size=1, pre_dispatch="all")
+        try:
+            yield from parallel(joblib.delayed(call)() for call in calls)
+        except TerminatedWorkerError:
+            raise SolverError("A worker process died, perhaps for lack of memory. Use fewer jobs.") from None
+    else:  # in rounds, so that the caller can still stop at its time limit
+        with joblib.Parallel(jobs, batch_size=1) as parallel:
+            for some in batched(calls, joblib.effective_n_jobs(jobs), strict=False):
+                yield from parallel(joblib.delayed(call)() for call in some)
 
 
 def is_serial(jobs: int | None, scheduler: str | None) -> bool:
@@ -53,21 +58,8 @@ def run[Result](
     calls = [partial(_run_one, number, task) for number, task in enumerate(tasks)]
     if is_serial(jobs, scheduler):
         yield from (call() for call in calls)
-        return
-    import joblib
-    from joblib.externals.loky.process_executor import TerminatedWorkerError
-
-    with ExitStack() as stack:
-        if scheduler is not None:
-            _join_cluster(stack, scheduler)
-        parallel = joblib.Parallel(
-            -1 if scheduler else jobs, return_as="generator_unordered", batch_size=1, pre_dispatch="all"
-        )
-        try:
-            # Each call carries its own data. Joblib would scatter arguments to one Dask worker, and they
-            # would be lost with it; a call that holds them can be run again elsewhere.
-            yield from parallel(joblib.delayed(call)() for call in calls)
-        except TerminatedWorkerError:
-            raise SolverError("A worker process died, perhaps for lack of memory. Use fewer jobs.") from None
-        except TimeoutError:
-            raise SolverError(f"The Dask cluster at {scheduler} has no workers.") from None
+    elif scheduler is None:
+        yield from _through_joblib(calls, jobs)
+    else:
+        with cluster.connect(scheduler) as client:
+            yield from cluster.run(client, calls)
