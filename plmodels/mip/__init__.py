@@ -3,6 +3,7 @@
 Pyomo, Jinja and the solvers load on the first call that needs them.
 """
 
+from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from plmodels.aliases import FilePath
@@ -27,6 +28,7 @@ __all__ = [
     "declared",
     "export",
     "formulations",
+    "load",
     "solve",
     "solvers",
     "survey",
@@ -34,11 +36,22 @@ __all__ = [
     "unresolved",
 ]
 
+_KEPT_FROM_LOADING = 0.7  # seconds of a short limit that loading Pyomo does not use up
+
+
+def load(control: Control) -> None:
+    """Load Pyomo now. The clock is put back if that would use up a short limit."""
+    kept = min(control.remaining, _KEPT_FROM_LOADING)
+    import_module("plmodels.mip.search.driver")
+    if kept and control.time_limit is not None:
+        control.started += max(0.0, control.elapsed + kept - control.time_limit)
+
 
 def solve(
     problem: Problem, solver: str, blueprint: Blueprint, control: Control, start: Candidate | None = None
 ) -> Candidate:
     """The best solution and bound within the limits; never worse than a feasible `start`."""
+    load(control)
     from plmodels.mip.search.driver import Driver
 
     return Driver(problem, solver, blueprint, control).solve(start)

@@ -8,18 +8,22 @@ from typing import Any
 import numpy as np
 
 from plmodels.aliases import FilePath
+from plmodels.conflicts import OutOfTime
 from plmodels.control import Control
 from plmodels.errors import InputError, LicenceError, SolverError
+from plmodels.mip import clock
 from plmodels.mip.ampl.translation import START_UP
 from plmodels.mip.language.blueprint import Blueprint
 from plmodels.mip.language.recipe import formulations
 from plmodels.mip.programs import convex
+from plmodels.mip.programs.model import Model
 from plmodels.mip.search.driver import Driver, rendered
 from plmodels.problem import Problem
 from plmodels.solution import SMALLEST_GAP, Solution, relative_gap, verify
 
 _ROOT_SECONDS = 30.0
-_WARM_UP_SECONDS, _WARM_UP_ROWS = 2.0, 10
+_WARM_UP_SECONDS, _WARM_UP_ROWS = 1.0, 10
+_WARM_UP_SHARE = 0.02  # of the time limit
 
 
 @dataclass(frozen=True)
@@ -132,13 +136,22 @@ def warm_up_problem(problem: Problem) -> Problem:
 
 def _warm_up(problem: Problem, solver: str, blueprints: Sequence[Blueprint], control: Control) -> None:
     """Do what only a first run pays for: loading code, compiling templates, translating and screening."""
-    for blueprint in blueprints:
-        driver = Driver(problem, solver, blueprint, Control(time_limit=_WARM_UP_SECONDS))
-        driver.prepare()
+    control.restart()
     with contextlib.suppress(SolverError):
         small = Control(time_limit=_WARM_UP_SECONDS, threads=control.threads)
         if Driver(warm_up_problem(problem), solver, Blueprint(), small).solve().stop == "interrupted":
             raise KeyboardInterrupt
+    with clock.limited(_WARM_UP_SHARE * control.remaining), contextlib.suppress(OutOfTime):
+        for blueprint in blueprints:
+            Driver(problem, solver, blueprint, Control(time_limit=_WARM_UP_SECONDS)).prepare()
+
+
+def _root_bound(model: Model, control: Control) -> float | None:
+    seconds = min(control.remaining, _ROOT_SECONDS) or clock.PATIENCE * (not model.program.large)
+    with clock.limited(seconds), contextlib.suppress(OutOfTime):
+        if root := convex.minimise(model.program, seconds):
+            return model.program.value(root.x) * model.objective_unit
+    return None
 
 
 def _run(problem: Problem, solver: str, blueprint: Blueprint, control: Control) -> Run:
@@ -150,18 +163,30 @@ def _run(problem: Problem, solver: str, blueprint: Blueprint, control: Control) 
     if driver.model is None:
         return Run(solution)
     program = driver.model.program
-    root = None if solution.status == "interrupted" else convex.minimise(program, _ROOT_SECONDS)
-    root_bound = None if root is None else program.value(root.x) * driver.model.objective_unit
+    try:
+        root_bound = None if solution.status == "interrupted" else _root_bound(driver.model, control)
+    except KeyboardInterrupt:
+        solution, root_bound = replace(solution, status="interrupted"), None
     return Run(solution, len(program.cost), int(program.integer.sum()), program.rows.shape[0], root_bound)
+
+
+def _unstarted(problem: Problem, solver: str, blueprint: Blueprint, control: Control) -> Run:
+    driver = Driver(problem, solver, blueprint, control)
+    with clock.limited(0.0):
+        return Run(verify(driver.problem, driver.concluded("interrupted"), control))
 
 
 def run_formulations(
     problem: Problem, solvers: Sequence[str], blueprints: Sequence[Blueprint], control: Control
 ) -> tuple[list[Run], list[str]]:
     """Each formulation on each solver, and notes. The runs share no solution, and Ctrl-C ends the list."""
-    runs, notes = [], []
+    runs: list[Run] = []
+    notes: list[str] = []
     for solver in solvers:
-        _warm_up(problem, solver, blueprints, control)
+        try:
+            _warm_up(problem, solver, blueprints, control)
+        except KeyboardInterrupt:
+            return [*runs, _unstarted(problem, solver, blueprints[0], control)], notes
         for blueprint in blueprints:
             try:
                 runs.append(_run(problem, solver, blueprint, control))

@@ -2,12 +2,10 @@
 
 import json
 import re
-import subprocess
 import sys
 import time
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import suppress
 from itertools import chain
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -16,6 +14,7 @@ import numpy as np
 
 from plmodels.aliases import Floats
 from plmodels.errors import InputError, SolverError, suggestion
+from plmodels.mip import clock
 from plmodels.mip.ampl.data import Table, offered, statements_for
 from plmodels.mip.ampl.model import REPLACING, AmplModel
 from plmodels.mip.ampl.statements import CONSTRAINT, OBJECTIVES, Statement, Word
@@ -24,7 +23,6 @@ from plmodels.problem import Problem
 
 _WORKER = Path(__file__).with_name("translator_worker.py")
 _MEGABYTES = 4000
-_PIPE_BYTES = 1 << 20
 _REMEMBERED = 4
 START_UP = "seconds spent starting the translator"  # in a problem's memo
 _COMPLAINT = re.compile(r"^(model|/dev/stdin):(\d+): (?!warning)(.*)", re.MULTILINE)
@@ -144,26 +142,12 @@ class _Job(NamedTuple):
 def _run(job: _Job, statements: list[Statement]) -> _Answer:
     """The data goes through a pipe, so that GLPK reads it while it is still being spelt out."""
     rows, command = list(map(_as_row, statements)), [sys.executable, "-P", str(_WORKER), str(_MEGABYTES)]
-    with process.workspace("GLPK's translator") as folder, (folder / "log").open("wb") as log:
+    with process.workspace("GLPK's translator") as folder:
         (folder / "model").write_text("\n".join([job.prelude, *rows, "end;\n"]), encoding="utf-8")
         started = time.monotonic()
-        child = subprocess.Popen(
-            command,
-            cwd=folder,
-            stdin=subprocess.PIPE,
-            stdout=log,
-            stderr=log,
-            encoding="utf-8",
-            pipesize=_PIPE_BYTES,
-        )
-        try:
-            assert child.stdin
-            with suppress(BrokenPipeError), child.stdin:  # it stops reading at its first complaint
-                child.stdin.writelines(job.lines())
-            failed = child.wait()
-        finally:
-            child.kill()
-            child.wait()
+        with process.started(command, folder, job.lines()) as status:
+            while (failed := status()) is None:
+                clock.check()
         if failed:
             raise _complaint((folder / "log").read_text("utf-8", "replace"), statements, rows, job.names)
         elapsed, answer = time.monotonic() - started, json.loads((folder / "answer.json").read_text())

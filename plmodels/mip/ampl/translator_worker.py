@@ -21,13 +21,14 @@ def _text(name: str) -> str:
 
 def _rows(problem: Any) -> list[Any]:
     """Each row's name, limits and span in the two files of entries. swiglpk would give those singly."""
-    library, address = ctypes.CDLL(glpk._swiglpk.__file__), ctypes.c_void_p(int(problem))
     size = glpk.glp_get_num_cols(problem) + 1
-    places, coefficients = (ctypes.c_int * size)(), (ctypes.c_double * size)()
+    buffers = glpk.intArray(size), glpk.doubleArray(size)
+    places = (ctypes.c_int * size).from_address(int(buffers[0].this))
+    coefficients = (ctypes.c_double * size).from_address(int(buffers[1].this))
     rows, start = [], 0
     with open("places", "wb") as places_file, open("coefficients", "wb") as coefficients_file:
         for i in range(1, glpk.glp_get_num_rows(problem) + 1):
-            count = library.glp_get_mat_row(address, i, places, coefficients)
+            count = glpk.glp_get_mat_row(problem, i, *buffers)
             places_file.write(memoryview(places)[1 : count + 1])
             coefficients_file.write(memoryview(coefficients)[1 : count + 1])
             limits = glpk.glp_get_row_lb(problem, i), glpk.glp_get_row_ub(problem, i)

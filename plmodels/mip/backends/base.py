@@ -3,18 +3,20 @@
 import math
 import re
 import threading
+import time
 from collections.abc import Callable, Iterable, Mapping
-from concurrent.futures import Executor
 from typing import Any, Literal, NamedTuple
 
 from plmodels.aliases import Floats
+from plmodels.conflicts import OutOfTime
 from plmodels.errors import InputError, suggestion
+from plmodels.mip import clock
 from plmodels.mip.programs.program import Program
 from plmodels.tabular.values import to_number
 
 Ending = Literal["finished", "time_limit", "interrupted"]
 
-_POLL_SECONDS = 0.1
+POLL_SECONDS = 0.1
 _TOLERANCE = re.compile(r"tol(?!erances.(abs)?mipgap)|^numerics/.*epsilon|small_matrix", re.IGNORECASE)
 _LOOSEST_TOLERANCE = 1e-8
 _EXCLUDES_SOLUTIONS = re.compile(r"cutoff|objective_bound|objdiff|sense|relaxation", re.IGNORECASE)
@@ -76,11 +78,39 @@ def typed(value: Any) -> Any:
     return int(value) if value.lstrip("+-").isdigit() else number
 
 
+class Aside(NamedTuple):
+    interrupted: bool
+    abandoned: bool  # it still runs, so nothing that it works on may be touched
+
+    @property
+    def stop(self) -> Ending:
+        return "interrupted" if self.interrupted else "time_limit"
+
+    def or_raise(self) -> None:
+        if self.interrupted:
+            raise KeyboardInterrupt
+        if self.abandoned:
+            raise OutOfTime
+
+
+def in_new_thread(work: Callable[[], None]) -> None:
+    """One that does not hold up the program's exit, as an executor's would."""
+    threading.Thread(target=work, daemon=True).start()
+
+
 def run_aside(
-    work: Callable[[], Any], halt: Callable[[], Any], tick: Callable[[], Any], pool: Executor | None = None
-) -> bool:
-    """Run in a second thread, which leaves this one free to hear Ctrl-C. Returns whether it did."""
-    done, failures = threading.Event(), []
+    work: Callable[[], Any],
+    halt: Callable[[], Any],
+    tick: Callable[[], Any] = lambda: None,
+    start: Callable[[Callable[[], None]], None] = in_new_thread,
+    may_abandon: bool = True,
+) -> Aside:
+    """Run in a second thread, which leaves this one free to hear Ctrl-C and to watch the clock.
+
+    Solvers have long stretches in which they heed neither a limit nor `halt`. One that is in such a stretch
+    is left to end by itself.
+    """
+    done, failures, interrupted = threading.Event(), [], False
 
     def run() -> None:
         try:
@@ -90,19 +120,18 @@ def run_aside(
         finally:
             done.set()
 
-    if pool:
-        pool.submit(run)
-    else:
-        threading.Thread(target=run, daemon=True).start()
+    start(run)
     try:
-        while not done.wait(_POLL_SECONDS):
+        while not done.wait(POLL_SECONDS) and clock.left():
             tick()
     except KeyboardInterrupt:
-        return True
+        clock.expire()
+        interrupted = True
     finally:
-        while not done.is_set():  # a solver that has only just begun may forget the first request
-            halt()
-            done.wait(_POLL_SECONDS)
-    if failures:
+        last = time.monotonic() + (clock.PATIENCE if may_abandon else math.inf)
+        while not done.is_set() and time.monotonic() < last:
+            halt()  # again and again: a solver that has only just begun may forget the first request
+            done.wait(POLL_SECONDS)
+    if failures and not interrupted:
         raise failures[0]
-    return False
+    return Aside(interrupted, not done.is_set())

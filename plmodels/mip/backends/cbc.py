@@ -3,15 +3,15 @@
 import math
 import re
 import shutil
+import time
 from pathlib import Path
 
 import numpy as np
 
 from plmodels.aliases import Floats
 from plmodels.errors import InputError, NumericalError
-from plmodels.mip.backends import cbc_program, process
+from plmodels.mip.backends import cbc_program, highs, process
 from plmodels.mip.backends.base import Answer, Backend, Task, refused, unsafe
-from plmodels.mip.backends.highs import write_mps
 from plmodels.mip.programs.program import Program
 
 _NUMBER = r"([-+]?\d[\d.]*(?:e[-+]?\d+)?)"
@@ -25,6 +25,7 @@ _BOUNDS = [
 _TABLE_TITLE = "Branch and bound"
 _TABLE_ROW = re.compile(rf"\W*(\d+) +\d+ +\d+ .* {_NUMBER} +\S+ +[\d.]+ *$")
 _NODES = re.compile(r"(?:After|iterations and) (\d+) nodes|Enumerated nodes: +(\d+)")
+_PREPROCESSING_GIVES_UP = re.compile(r"(pre-?process|Cgl\d).*infeasible", re.IGNORECASE)
 # The log keeps six digits, or four decimals.
 _LOG_ROUNDING = 1e-5
 _CUTOFF_MARGIN = 1e-4
@@ -84,13 +85,14 @@ class _Log:
 
     def __init__(self, task: Task) -> None:
         self._task, self._in_table = task, False
-        self.bound, self.nodes = -math.inf, 0
+        self.bound, self.nodes, self.preprocessing_gave_up = -math.inf, 0, False
 
     def read(self, line: str) -> None:
         if self._task.log:
             self._task.log(f"{line}\n")
         if self._task.options and _REFUSAL.search(line):
             raise InputError(f"CBC refuses an option: {line.strip()}", "solver_options")
+        self.preprocessing_gave_up |= bool(_PREPROCESSING_GIVES_UP.search(line))
         printed = next((match[1] for pattern in _BOUNDS if (match := pattern.match(line))), None)
         if match := _NODES.search(line):
             self.nodes = int(match[1] or match[2])
@@ -102,10 +104,22 @@ class _Log:
             self._task.watch(self.bound, self.nodes)
 
 
+def _infeasibility(program: Program, log: _Log, seconds: float) -> Answer:
+    """CBC also says "infeasible" when its preprocessing runs out of time, so HiGHS has to agree."""
+    if seconds <= 0:
+        return Answer("time_limit", None, -math.inf, log.nodes)
+    if not log.preprocessing_gave_up:
+        return Answer("finished", None, math.inf, log.nodes)
+    second = highs.solve(program.aimless(), Task(0.0, seconds))
+    if second.x is not None and second.stop == "finished":
+        raise NumericalError("CBC failed: its preprocessing finds no solution, though there is one.")
+    return Answer(second.stop, None, math.inf if second.bound == math.inf else -math.inf, log.nodes)
+
+
 def solve(program: Program, task: Task) -> Answer:
-    log = _Log(task)
+    log, deadline = _Log(task), time.monotonic() + task.seconds
     with process.workspace("CBC") as folder:
-        write_mps(program, folder / "model.mps")
+        highs.write_mps(program, folder / "model.mps")
         steps = ["-import", "model.mps", *_options(program, task), "-solve"]
         outputs = ["-saveSolution", "values", "-solution", "report", "-quit"]
         ending = process.run("CBC", [*_command(), *steps, *outputs], folder, task.seconds, log.read)
@@ -115,7 +129,7 @@ def solve(program: Program, task: Task) -> Answer:
 
     bound, nodes = log.bound, log.nodes
     if ending == "finished" and "infeasible" in verdict.lower():
-        return Answer(ending, None, math.inf, nodes)
+        return _infeasibility(program, log, deadline - time.monotonic())
     if verdict.startswith("Optimal") and x is not None and ending == "finished":
         value = program.value(x)
         return Answer(ending, x, value - task.gap * abs(value) * program.integer.any(), nodes)

@@ -83,7 +83,9 @@ def _run(model: cplex.Cplex, program: Program, task: Task) -> Answer:
     if mixed:
         model.set_callback(SimpleNamespace(invoke=note), cplex.callbacks.Context.id.global_progress)
     aborter = model.use_aborter(cplex.Aborter())
-    interrupted = run_aside(model.solve, aborter.abort, lambda: task.watch(latest[0], int(latest[1])))
+    aside = run_aside(
+        model.solve, aborter.abort, lambda: task.watch(latest[0], int(latest[1])), may_abandon=False
+    )
     solution = model.solution
     status, nodes = (
         solution.status[solution.get_status()],
@@ -91,8 +93,8 @@ def _run(model: cplex.Cplex, program: Program, task: Task) -> Answer:
     )
     if status in _INFEASIBLE:
         return Answer("finished", None, math.inf, nodes)
-    stop: Ending = "finished" if status in _OPTIMAL else "time_limit" if "lim" in status else "interrupted"
-    if stop == "interrupted" and "abort" not in status:
+    stop: Ending = "finished" if status in _OPTIMAL else "time_limit"
+    if stop != "finished" and "lim" not in status and "abort" not in status:
         raise NumericalError(f"CPLEX failed: {solution.get_status_string()}.")
     x = np.array(solution.get_values()) if solution.is_primal_feasible() else None
     bound = (
@@ -102,7 +104,7 @@ def _run(model: cplex.Cplex, program: Program, task: Task) -> Answer:
         if stop == "finished"
         else -math.inf
     )
-    return Answer("interrupted" if interrupted else stop, x, bound, nodes)
+    return Answer("interrupted" if aside.interrupted else stop, x, bound, nodes)
 
 
 def solve(program: Program, task: Task) -> Answer:

@@ -6,7 +6,6 @@ It is run as a script and imports nothing from plmodels, so that it starts in a 
 import ctypes
 import json
 import math
-import os
 import signal
 import time
 from typing import Any
@@ -40,18 +39,27 @@ def _say(**state: Any) -> None:
     print(json.dumps(state), flush=True)
 
 
+def _best(problem: Any) -> list[float]:
+    return [glpk.glp_mip_col_val(problem, j + 1) for j in range(glpk.glp_get_num_cols(problem))]
+
+
 class _Watcher:
-    """The branch-and-bound callback: hands over the start, reports the bound, and stops on request."""
+    """The branch-and-bound callback: hands over the start, reports progress, and stops on request."""
 
     def __init__(self, problem: Any, start: list[float] | None) -> None:
         self._library = ctypes.CDLL(glpk._swiglpk.__file__)
-        self._library.glp_ios_node_bound.restype = ctypes.c_double
-        self._problem, self._start, self._parent = problem, start, os.getppid()
-        self._reported = time.monotonic()
-        self.bound, self.nodes, self.interrupted = -math.inf, 0, False
+        self._problem, self._start, self._reported = problem, start, time.monotonic()
+        self.bound, self.nodes, self._interrupted = glpk.glp_get_obj_val(problem), 0, False
 
-    def interrupt(self, *_: Any) -> None:
-        self.interrupted = True
+    def attach(self, parameters: Any) -> None:
+        """swiglpk's Windows wheel hides what the callback calls. The search then runs unwatched."""
+        if hasattr(self._library, "glp_ios_node_bound"):
+            self._library.glp_ios_node_bound.restype = ctypes.c_double
+            self._callback = _Parameters.from_address(int(parameters.this)).cb_func = _Callback(self)
+            signal.signal(signal.SIGINT, self._interrupt)
+
+    def _interrupt(self, *_: Any) -> None:
+        self._interrupted = True
 
     def __call__(self, address: int, _: int) -> None:
         library, tree = self._library, ctypes.c_void_p(address)
@@ -61,13 +69,15 @@ class _Watcher:
             self._start = None
         elif reason == glpk.GLP_ISELECT:
             self.nodes += 1
+        elif reason == glpk.GLP_IBINGO:  # now, in case this process has to be ended
+            _say(x=_best(self._problem))
         if reason == glpk.GLP_IBRANCH or time.monotonic() > self._reported + _REPORT_SECONDS:
             if best := library.glp_ios_best_node(tree):
                 self.bound = max(self.bound, library.glp_ios_node_bound(tree, best))
             if time.monotonic() > self._reported + _REPORT_SECONDS:
                 self._reported = time.monotonic()
                 _say(bound=self.bound, nodes=self.nodes)
-        if self.interrupted or os.getppid() != self._parent:
+        if self._interrupted:
             library.glp_ios_terminate(tree)
 
 
@@ -107,17 +117,14 @@ def _search_parameters(task: dict[str, Any]) -> Any:
 def _branch_and_bound(problem: Any, parameters: Any, task: dict[str, Any], deadline: float) -> None:
     parameters.tm_lim = min(parameters.tm_lim, _milliseconds(deadline))
     watcher = _Watcher(problem, task["start"])
-    signal.signal(signal.SIGINT, watcher.interrupt)
-    callback = _Callback(watcher)
-    _Parameters.from_address(int(parameters.this)).cb_func = callback
+    watcher.attach(parameters)
     code = glpk.glp_intopt(problem, parameters)
 
     limits = dict.fromkeys((glpk.GLP_ETMLIM, glpk.GLP_EMIPGAP), "time_limit")
     stop = {0: "finished", glpk.GLP_ESTOP: "interrupted", **limits}.get(code, f"error {code}")
     x, bound = None, math.inf if code == 0 else watcher.bound
     if glpk.glp_mip_status(problem) in (glpk.GLP_OPT, glpk.GLP_FEAS):
-        x = [glpk.glp_mip_col_val(problem, j + 1) for j in range(glpk.glp_get_num_cols(problem))]
-        value = glpk.glp_mip_obj_val(problem)
+        x, value = _best(problem), glpk.glp_mip_obj_val(problem)
         bound = min(bound, value - parameters.tol_obj * (1 + abs(value)))  # it prunes within that margin
     _say(stop=stop, x=x, bound=bound, nodes=watcher.nodes)
 

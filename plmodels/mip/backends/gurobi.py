@@ -14,6 +14,7 @@ from plmodels.mip.programs.program import Program
 
 _UNLICENSED = (GRB.Error.NO_LICENSE, GRB.Error.SIZE_LIMIT_EXCEEDED)
 _LIMITS = (
+    GRB.INTERRUPTED,
     GRB.TIME_LIMIT,
     GRB.NODE_LIMIT,
     GRB.SOLUTION_LIMIT,
@@ -23,7 +24,6 @@ _LIMITS = (
 )
 _ENDINGS: dict[int, Ending] = {
     GRB.OPTIMAL: "finished",
-    GRB.INTERRUPTED: "interrupted",
     **dict.fromkeys(_LIMITS, "time_limit"),
 }
 
@@ -70,8 +70,11 @@ def _run(model: gurobipy.Model, program: Program, task: Task) -> Answer:
         elif where == GRB.Callback.MESSAGE and task.log:
             task.log(model.cbGet(GRB.Callback.MSG_STRING))
 
-    interrupted = run_aside(
-        lambda: model.optimize(note), model.terminate, lambda: task.watch(latest[0], int(latest[1]))
+    aside = run_aside(
+        lambda: model.optimize(note),
+        model.terminate,
+        lambda: task.watch(latest[0], int(latest[1])),
+        may_abandon=False,
     )
     nodes = int(model.NodeCount) if mixed else 0
     if model.Status in (GRB.INFEASIBLE, GRB.INF_OR_UNBD):
@@ -80,7 +83,7 @@ def _run(model: gurobipy.Model, program: Program, task: Task) -> Answer:
         raise NumericalError(f"Gurobi failed with status {model.Status}.")
     bound = model.ObjBound if mixed else model.ObjVal if model.Status == GRB.OPTIMAL else -math.inf
     return Answer(
-        "interrupted" if interrupted else _ENDINGS[model.Status],
+        "interrupted" if aside.interrupted else _ENDINGS[model.Status],
         x.X if model.SolCount else None,
         bound,
         nodes,

@@ -12,19 +12,23 @@ from highspy import HighsModelStatus as Status
 
 from plmodels.aliases import Floats
 from plmodels.errors import NumericalError, SolverError
-from plmodels.mip.backends.base import Answer, Backend, Ending, Task, refused, run_aside
+from plmodels.mip import clock
+from plmodels.mip.backends.base import Answer, Aside, Backend, Ending, Task, refused, run_aside
 from plmodels.mip.programs.program import Indices, Program
 
-# A linear program with more entries than this can outlast a user's patience after Ctrl-C.
-_LARGE = 100_000
 _PRIMAL_SIMPLEX = 4
 _ENDINGS: dict[Status, Ending] = {
     Status.kOptimal: "finished",
     **dict.fromkeys(
-        (Status.kTimeLimit, Status.kSolutionLimit, Status.kIterationLimit, Status.kObjectiveTarget),
+        (
+            Status.kTimeLimit,
+            Status.kSolutionLimit,
+            Status.kIterationLimit,
+            Status.kObjectiveTarget,
+            Status.kInterrupt,
+        ),
         "time_limit",
     ),
-    Status.kInterrupt: "interrupted",
 }
 
 
@@ -56,15 +60,17 @@ def write_mps(program: Program, path: Path) -> None:
         raise SolverError(f"Cannot write the solver's input in {path.parent}. Is the disk full?")
 
 
-def _run_aside(highs: highspy.Highs, tick: Callable[[], None], callbacks: list[Any]) -> bool:
+def _run_aside(highs: highspy.Highs, tick: Callable[[], None], callbacks: list[Any]) -> Aside:
     halt = threading.Event()
-    for callback in callbacks:
-        callback.subscribe(lambda event: event.interrupt(halt.is_set()))
-    try:
-        return run_aside(highs.run, halt.set, tick)
-    finally:
+
+    def run() -> None:
+        for callback in callbacks:
+            callback.subscribe(lambda event: event.interrupt(halt.is_set()))
+        highs.run()
         for callback in callbacks:
             callback.clear()
+
+    return run_aside(run, halt.set, tick)
 
 
 def _apply_wishes(highs: highspy.Highs, task: Task) -> None:
@@ -94,10 +100,14 @@ def solve(program: Program, task: Task) -> Answer:
         latest[:] = event.data_out.mip_dual_bound, event.data_out.mip_node_count
 
     highs.cbMipInterrupt.subscribe(note)
+    best: list[Floats] = []
+    highs.cbMipImprovingSolution.subscribe(lambda event: best.append(np.array(event.data_out.mip_solution)))
     callbacks = [highs.cbMipInterrupt] if mixed else [highs.cbSimplexInterrupt, highs.cbIpmInterrupt]
-    interrupted = _run_aside(highs, lambda: task.watch(latest[0], int(latest[1])), callbacks)
+    aside = _run_aside(highs, lambda: task.watch(latest[0], int(latest[1])), callbacks)
+    if aside.abandoned:
+        return Answer(aside.stop, best[-1] if best else None, latest[0], int(latest[1]))
 
-    status, info = highs.getModelStatus(), highs.getInfo()
+    status, info, interrupted = highs.getModelStatus(), highs.getInfo(), aside.interrupted
     nodes = max(info.mip_node_count, 0)
     if status in (Status.kInfeasible, Status.kUnboundedOrInfeasible):  # an unbounded model was refused before
         return Answer("interrupted" if interrupted else "finished", None, math.inf, nodes)
@@ -122,8 +132,9 @@ class Simplex:
     """A linear program that is changed a little and solved again from its last basis."""
 
     def __init__(self, program: Program, primal: bool = False) -> None:
+        clock.check()
         self._highs = _load(program.relaxed())
-        self._large = program.rows.nnz > _LARGE
+        self._large = program.large
         if primal:  # for a run of changes to the costs; it can stall, above all at tight tolerances
             _configure(self._highs, simplex_strategy=_PRIMAL_SIMPLEX, presolve="off")
             _configure(self._highs, simplex_iteration_limit=1000 + 5 * sum(program.rows.shape))
@@ -165,8 +176,8 @@ class Simplex:
         _configure(highs, time_limit=highs.getRunTime() + seconds)  # its clock runs on from solve to solve
         if not self._large:
             highs.run()
-        elif _run_aside(highs, lambda: None, [highs.cbSimplexInterrupt]):
-            raise KeyboardInterrupt
+        else:
+            _run_aside(highs, lambda: None, [highs.cbSimplexInterrupt]).or_raise()
         return highs.getModelStatus()
 
     def value(self) -> float:

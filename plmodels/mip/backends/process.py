@@ -1,19 +1,22 @@
-"""Run a solver in a child process that cannot outlive its task."""
+"""Run a program in a child process that cannot outlive its task."""
 
 import signal
 import subprocess
+import sys
+import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from plmodels.errors import SolverError
-from plmodels.mip.backends.base import Ending
+from plmodels.mip import clock
+from plmodels.mip.backends import keeper
+from plmodels.mip.backends.base import POLL_SECONDS, Ending
 
-_POLL_SECONDS = 0.2
-# How long a solver gets to write its answer, once past its limit or asked to stop.
-PATIENCE = 2.0
+_LEEWAY = 0.2  # seconds past its limit, in which a solver is left to stop by itself
+_PIPE_BYTES = 1 << 20
 
 
 @contextmanager
@@ -21,29 +24,51 @@ def workspace(solver: str) -> Iterator[Path]:
     """A private folder that is removed afterwards."""
     try:
         with TemporaryDirectory(prefix="plmodels-") as folder:
-            yield Path(folder)
+            yield Path(folder).absolute()
     except OSError as error:
         raise SolverError(f"Cannot run {solver}: {error.strerror or error}.") from error
 
 
-def _stop(child: subprocess.Popen[bytes]) -> None:
-    """Ask the child to stop, which lets it save its best solution; then insist."""
+@contextmanager
+def started(
+    command: list[str], folder: Path, feed: Iterable[str] = (), patience: float = 0.0
+) -> Iterator[Callable[[], int | None]]:
+    """Start the command with `feed` as its input, and the folder's `log` as its output.
+
+    Yields a short wait for its exit status. On leaving, it is asked to stop, and ended after `patience`.
+    """
+    kept = [sys.executable, "-I", "-S", keeper.__file__, str(patience), str(folder), *command]
+    with (folder / "log").open("ab") as log:
+        child = subprocess.Popen(kept, stdin=subprocess.PIPE, stdout=log, stderr=log, pipesize=_PIPE_BYTES)
+    assert child.stdin
+    waiting = threading.Thread(target=child.wait, daemon=True)  # a wait with a timeout would notice late
+    waiting.start()
+
+    def status() -> int | None:
+        waiting.join(POLL_SECONDS)
+        return child.returncode
+
     try:
-        child.send_signal(signal.SIGINT)
-        with suppress(subprocess.TimeoutExpired):
-            child.wait(PATIENCE)
+        with suppress(BrokenPipeError):
+            for line in feed:
+                clock.check()
+                child.stdin.write(line.encode())
+            child.stdin.write(keeper.END)
+            child.stdin.flush()
+        yield status
     finally:
-        child.kill()
-        child.wait()
+        with suppress(OSError), child.stdin:
+            child.stdin.write(b"\n" + keeper.END + b"stop\n")
+        waiting.join()
 
 
 def run(solver: str, command: list[str], folder: Path, seconds: float, read: Callable[[str], None]) -> Ending:
     """Run the command, passing each line of its output to `read`. Says whether it had to be stopped."""
-    deadline = time.monotonic() + seconds + PATIENCE
+    deadline = time.monotonic() + min(seconds, clock.left()) + _LEEWAY
     ending: Ending = "finished"
-    log, pending, last = folder / "log", "", ""
+    pending, last, code = "", "", None
 
-    with log.open("wb") as sink, log.open(errors="replace") as source:
+    with (folder / "log").open("w+", errors="replace") as source:
 
         def drain() -> None:
             nonlocal pending, last
@@ -52,22 +77,19 @@ def run(solver: str, command: list[str], folder: Path, seconds: float, read: Cal
                 last = line
                 read(line)
 
-        child = subprocess.Popen(command, cwd=folder, stdin=subprocess.DEVNULL, stdout=sink, stderr=sink)
-        try:
-            while child.poll() is None:
-                if time.monotonic() > deadline:
-                    ending = "time_limit"
-                    break
-                with suppress(subprocess.TimeoutExpired):
-                    child.wait(_POLL_SECONDS)
-                drain()
-        except KeyboardInterrupt:
-            ending = "interrupted"
-        finally:
-            _stop(child)
+        with started(command, folder, patience=clock.PATIENCE) as status:
+            try:
+                while (code := status()) is None:
+                    if time.monotonic() > deadline:
+                        ending = "time_limit"
+                        break
+                    drain()
+            except KeyboardInterrupt:
+                clock.expire()
+                ending = "interrupted"
         drain()
-    if ending == "finished" and child.returncode == -signal.SIGINT:
+    if code == keeper.SIGNALLED + signal.SIGINT:
         return "interrupted"
-    if ending == "finished" and child.returncode:
-        raise SolverError(f"{solver} crashed (exit status {child.returncode}). {last.strip()}".strip())
+    if code:
+        raise SolverError(f"{solver} crashed (exit status {code}). {last.strip()}".strip())
     return ending

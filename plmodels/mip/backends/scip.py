@@ -2,8 +2,9 @@
 
 import math
 import os
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable
 from functools import cache
+from queue import SimpleQueue
 from typing import Any
 
 import numpy as np
@@ -11,19 +12,48 @@ import pyscipopt
 from scipy import sparse
 
 from plmodels.aliases import Floats
+from plmodels.conflicts import OutOfTime
 from plmodels.errors import NumericalError
+from plmodels.mip import clock
 from plmodels.mip.backends import process
-from plmodels.mip.backends.base import Answer, Backend, Ending, Task, refused, run_aside, typed
+from plmodels.mip.backends.base import (
+    Answer,
+    Aside,
+    Backend,
+    Ending,
+    Task,
+    in_new_thread,
+    refused,
+    run_aside,
+    typed,
+)
 from plmodels.mip.programs.program import Program, row_entries
 
-_ENDINGS: dict[str, Ending] = {"optimal": "finished", "gaplimit": "finished", "userinterrupt": "interrupted"}
+_ENDINGS: dict[str, Ending] = {"optimal": "finished", "gaplimit": "finished", "userinterrupt": "time_limit"}
 _TRUTHS = {"true": True, "false": False}
 
 
 @cache
-def _threads(_process: int) -> ThreadPoolExecutor:
-    """SCIP crashes once it has taken squares in some dozens of different threads, so a few are reused."""
-    return ThreadPoolExecutor(16)
+def _idle_threads(_process: int) -> list[SimpleQueue[Callable[[], None]]]:
+    """The inbox of each."""
+    return []
+
+
+def _in_reused_thread(work: Callable[[], None]) -> None:
+    """SCIP crashes once it has taken squares in some dozens of different threads."""
+    idle = _idle_threads(os.getpid())
+
+    def serve() -> None:
+        while True:
+            inbox.get()()
+            idle.append(inbox)
+
+    try:
+        inbox = idle.pop()
+    except IndexError:
+        inbox = SimpleQueue()
+        in_new_thread(serve)
+    inbox.put(work)
 
 
 def _sum(matrix: sparse.csr_array, row: int, terms: Any) -> Any:
@@ -43,6 +73,7 @@ def _load(model: pyscipopt.Model, program: Program) -> list[Any]:
     for row, (lower, upper) in enumerate(
         zip(program.row_lower.tolist(), program.row_upper.tolist(), strict=True)
     ):
+        clock.check()
         body = _sum(program.rows, row, x.__getitem__) + _sum(program.row_squares, row, lambda j: x[j] * x[j])
         model.addCons(pyscipopt.ExprCons(body, max(lower, -model.infinity()), min(upper, model.infinity())))
     for j in program.squares.nonzero()[0]:
@@ -56,6 +87,8 @@ def _configure(model: pyscipopt.Model, task: Task) -> None:
         {"limits/time": min(task.seconds, 1e20), "limits/gap": task.gap, "misc/catchctrlc": False}
     )
     model.setParam("numerics/feastol", 1e-7)  # any tighter, and its linear solver refuses a retry aloud
+    # This step solves each separate part to a gap of 0, which for a single square can take a second.
+    model.setParam("constraints/components/maxprerounds", 0)
     if task.careful:
         model.setPresolve(pyscipopt.SCIP_PARAMSETTING.OFF)
     known = model.getParams() if task.options else {}
@@ -74,11 +107,18 @@ def _start(model: pyscipopt.Model, program: Program, variables: list[Any], start
     model.addSol(solution)
 
 
-def _run(model: pyscipopt.Model, task: Task) -> bool:
+def _run(model: pyscipopt.Model, task: Task) -> tuple[Aside, float, int]:
+    """Also returns the last bound and node count that SCIP told of."""
     latest = [-math.inf, 0]
 
     def note(*_: Any) -> None:
         latest[:] = model.getDualbound(), model.getNTotalNodes()
+
+    def optimise() -> None:
+        try:
+            model.optimizeNogil()
+        finally:
+            model.setLogfile(None)
 
     model.attachEventHandlerCallback(note, [pyscipopt.SCIP_EVENTTYPE.DUALBOUNDIMPROVED])
     with process.workspace("SCIP") as folder, (folder / "log").open("w+", errors="replace") as log:
@@ -90,11 +130,11 @@ def _run(model: pyscipopt.Model, task: Task) -> bool:
                 task.log(log.read())
 
         try:
-            return run_aside(model.optimizeNogil, model.interruptSolve, tick, _threads(os.getpid()))
+            aside = run_aside(optimise, model.interruptSolve, tick, _in_reused_thread)
+            return aside, latest[0], int(latest[1])
         except Exception as error:
             raise NumericalError(f"SCIP failed: {error}") from None
         finally:
-            model.setLogfile(None)
             if task.log:
                 task.log(log.read())
 
@@ -105,11 +145,15 @@ def solve(program: Program, task: Task) -> Answer:
     _configure(model, task)
     try:
         variables = _load(model, program)
+    except OutOfTime:
+        raise
     except Exception:  # PySCIPOpt raises plain ones
         raise NumericalError("The model's numbers span too wide a range for SCIP.") from None
     if task.start is not None:
         _start(model, program, variables, task.start)
-    interrupted = _run(model, task)
+    aside, bound, nodes = _run(model, task)
+    if aside.abandoned:
+        return Answer(aside.stop, None, bound, nodes)
     status, nodes = model.getStatus(), model.getNTotalNodes()
     if status in ("infeasible", "inforunbd"):
         return Answer("finished", None, math.inf, nodes)
@@ -121,7 +165,10 @@ def solve(program: Program, task: Task) -> Answer:
         else None
     )
     return Answer(
-        "interrupted" if interrupted else _ENDINGS.get(status, "time_limit"), x, model.getDualbound(), nodes
+        "interrupted" if aside.interrupted else _ENDINGS.get(status, "time_limit"),
+        x,
+        model.getDualbound(),
+        nodes,
     )
 
 

@@ -9,9 +9,11 @@ import pyomo.environ as pyo
 from pyomo.core.base.component import Component
 
 from plmodels.errors import InputError
+from plmodels.mip import clock
 from plmodels.mip.language.jinja import Source
 
 SOURCE_NAME = "<rendered model>"
+_CHECK_CLOCK = "__check_clock__"
 
 
 class Assembly(NamedTuple):
@@ -54,11 +56,21 @@ def _refuse_loose_ends(tree: ast.Module, source: Source, namespace: dict[str, An
                 raise InputError(f"{place}: {name} is not part of the model. Write model.{name}.", "template")
 
 
+def _heed_the_clock(tree: ast.Module) -> None:
+    """Pyomo has no way to stop building an instance, so each function that it may call checks the time."""
+    for node in ast.walk(tree):
+        if isinstance(node, ast.FunctionDef):
+            call = ast.Expr(ast.Call(ast.Name(_CHECK_CLOCK)))
+            node.body.insert(ast.get_docstring(node) is not None, call)
+    ast.fix_missing_locations(tree)
+
+
 @lru_cache(maxsize=64)
 def assembled(source: Source, provisional: bool) -> Assembly:
     """A `provisional` model may not have the problem's stock parts, so a clash with those says nothing."""
-    namespace: dict[str, Any] = {"__name__": "plmodels_rendered"}
+    namespace: dict[str, Any] = {"__name__": "plmodels_rendered", _CHECK_CLOCK: clock.check}
     tree = ast.parse(source.text, SOURCE_NAME)
+    _heed_the_clock(tree)
     places: dict[str, str | None] = {}
     helpers: dict[str, tuple[Any, str | None]] = {}  # rules look these up when they run, so they must stay
     before: dict[str, Any] = {}

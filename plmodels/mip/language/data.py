@@ -11,12 +11,13 @@ import numpy as np
 from plmodels import shape
 from plmodels.aliases import Floats
 from plmodels.losses import Kind
+from plmodels.mip import clock
 from plmodels.mip.ampl.data import class_names, responses, row_names
 from plmodels.mip.ampl.translation import translate
 from plmodels.mip.bounds.box import Box, response_unit
 from plmodels.mip.language.custom import own_values, reads_data, template_data
 from plmodels.mip.language.mesh import Mesh
-from plmodels.mip.language.recipe import CONVEX_PIECES, Recipe
+from plmodels.mip.language.recipe import CONVEX_PIECES, NO_LOSS, Recipe
 from plmodels.mip.language.render import Rendering
 from plmodels.problem import Problem
 from plmodels.tangents import Tangents
@@ -64,6 +65,14 @@ def _finite(keys: Iterable[Any], values: Floats) -> dict[Any, float]:
     return {key: value for key, value in _indexed(keys, values).items() if np.isfinite(value)}
 
 
+def _cells(rows: Sequence[str], X: Floats) -> dict[str, tuple[float, ...]]:
+    cells = {}
+    for name, values in zip(rows, X, strict=True):
+        clock.check()
+        cells[name] = tuple(values.tolist())
+    return cells
+
+
 def _triangle(problem: Problem, X: Floats, y: Floats) -> Data:
     """The squared loss as a QR factorisation leaves it."""
     ones = np.ones((len(y), int(problem.intercept)))
@@ -98,6 +107,8 @@ def _tangent_data(problem: Problem, rows: Sequence[str], tangents: Tangents) -> 
 def _loss_data(problem: Problem, rows: Sequence[str], recipe: Recipe, shift: Shift, mesh: Mesh) -> Data:
     data = {"y": dict(zip(rows, responses(problem), strict=True))}
     data |= _scalars(CLASSES=class_names(problem), **dataclasses.asdict(problem.loss_function))
+    if recipe.loss_part == NO_LOSS:
+        return data
     if problem.loss_function.kind is Kind.SQUARED and not recipe.mod_loss:
         data |= _triangle(problem, problem.sample.X - shift.x, problem.sample.y - shift.y)
     elif mesh.tangents:
@@ -192,7 +203,7 @@ def model_data(problem: Problem, rendering: Rendering, box: Box, mesh: Mesh) -> 
         "upper": _finite(features, box.upper / sample.scale),
         **_penalty_data(problem, recipe, box, mesh),
         **_loss_data(problem, rows, recipe, shift, mesh),
-        "row": dict(zip(rows, map(tuple, sample.X.tolist()), strict=True)),
+        **({} if recipe.loss_part == NO_LOSS else {"row": _cells(rows, sample.X)}),
         **(_rule_data(problem) if recipe.rule_rows else {}),
         **(_translated(problem, rendering, box) if recipe.translated else {}),
     }

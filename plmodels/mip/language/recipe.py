@@ -10,6 +10,7 @@ from plmodels.problem import Problem
 
 CONVEX = "convex"
 CONVEX_PIECES = "convex-piecewise"
+NO_LOSS = "none"
 COUNTING = ("3p-binary", "p-binary", "tight")
 PIECEWISE = ("incremental", "multiple-choice", "logarithmic")
 FORMULATIONS = (*COUNTING, *PIECEWISE, CONVEX)

@@ -12,6 +12,7 @@ import jinja2
 import pyomo.environ as pyo
 from pyomo.common.log import LoggingIntercept
 
+from plmodels.conflicts import OutOfTime
 from plmodels.errors import InputError, PlmodelsError, choose
 from plmodels.mip.ampl.model import AmplModel
 from plmodels.mip.language import jinja
@@ -164,17 +165,15 @@ class Rendering:
     @contextmanager
     def _blaming(self) -> Iterator[None]:
         """Turn whatever a user's template raises into one message, and keep Pyomo's own log of it quiet."""
-        if not self.blueprint.all_templates:
-            with PYOMO:
-                yield
-            return
         log = StringIO()
         try:
             with PYOMO, LoggingIntercept(log, "pyomo"):
                 yield
-        except PlmodelsError, MemoryError:
+        except PlmodelsError, MemoryError, OutOfTime:
             raise
         except Exception as error:
+            if not self.blueprint.all_templates:
+                raise
             cause = f"{type(error).__name__}: {' '.join(str(error).split())}"
             place = self._where(error)
             if failed := re.search(r"Constructing component '(\w+)'", log.getvalue()):

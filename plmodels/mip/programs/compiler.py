@@ -9,6 +9,7 @@ from pyomo.repn import generate_standard_repn
 from scipy import sparse
 
 from plmodels.errors import InputError
+from plmodels.mip import clock
 from plmodels.mip.programs.program import Program
 
 _LONG = 16  # terms
@@ -121,6 +122,7 @@ def compile_instance(instance: Any) -> Compiled:
     table, limits, constants = _Table(variables), [], []
     constraints = list(instance.component_data_objects(pyo.Constraint, active=True))
     for constraint in constraints:
+        clock.check()
         low, body, high = constraint.to_bounded_expression(evaluate_bounds=True)
         constants.append(table.add(body, constraint, may_curve=low is None))
         limits.append((low, high))

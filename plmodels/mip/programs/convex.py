@@ -1,12 +1,14 @@
 """The driver's own continuous solves: HiGHS for linear programs and Clarabel for those with squares."""
 
-from typing import NamedTuple
+import threading
+from typing import Any, NamedTuple
 
 import clarabel
 import numpy as np
 from scipy import sparse
 
 from plmodels.aliases import Floats
+from plmodels.mip.backends.base import run_aside
 from plmodels.mip.backends.highs import Simplex
 from plmodels.mip.programs.program import Program
 
@@ -23,6 +25,8 @@ class Optimum(NamedTuple):
 
 def minimise(program: Program, seconds: float) -> Optimum | None:
     """The optimum with integrality ignored, or None if there is none or time runs out."""
+    if seconds <= 0:
+        return None
     if not program.linear:
         return _interior_point(program, seconds)
     simplex = Simplex(program)
@@ -63,6 +67,15 @@ def _ball(
     return sparse.vstack((linear / c, linear / c, roots)), limits
 
 
+def _solved(solver: Any, large: bool) -> Any:
+    if not large:
+        return solver.solve()
+    halt = threading.Event()
+    solver.set_termination_callback(lambda _: halt.is_set())
+    run_aside(solver.solve, halt.set).or_raise()
+    return solver.get_solution()
+
+
 def _interior_point(program: Program, seconds: float) -> Optimum | None:
     lower, upper, remains = _implied_bounds(program)
     free = upper - lower > 1e-13
@@ -99,7 +112,8 @@ def _interior_point(program: Program, seconds: float) -> Optimum | None:
     limits = np.concatenate([limit for _, limit in blocks])
     for accuracy in _ACCURACIES:
         settings.tol_gap_abs = settings.tol_gap_rel = settings.tol_feas = accuracy
-        answer = clarabel.DefaultSolver(hessian, program.cost[free], matrix, limits, cones, settings).solve()
+        solver = clarabel.DefaultSolver(hessian, program.cost[free], matrix, limits, cones, settings)
+        answer = _solved(solver, program.large)
         if answer.status not in (
             clarabel.SolverStatus.InsufficientProgress,
             clarabel.SolverStatus.NumericalError,

@@ -9,6 +9,7 @@ from pyomo.common.gc_manager import PauseGC
 
 from plmodels import shape
 from plmodels.aliases import Floats
+from plmodels.mip import clock
 from plmodels.mip.bounds.box import Box, coefficient_units, response_unit
 from plmodels.mip.bounds.incumbent import Point
 from plmodels.mip.language.data import model_data, shift_for
@@ -54,6 +55,7 @@ class Model:
     ) -> None:
         self.problem, self.rendering, self.box, recipe = problem, rendering, box, rendering.recipe
         self._shift = shift_for(problem, recipe)
+        clock.check()
         self.data = model_data(problem, rendering, box, mesh)
         with PYOMO, PauseGC():
             self.instance = rendering.instance(self.data)

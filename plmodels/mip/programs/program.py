@@ -12,6 +12,8 @@ from plmodels.aliases import Floats
 
 Indices = NDArray[np.intp]
 
+_LARGE = 20_000  # entries
+
 
 def row_entries(rows: sparse.csr_array, row: int) -> tuple[list[int], list[float]]:
     span = slice(*rows.indptr[row : row + 2])
@@ -50,6 +52,11 @@ class Program:
     @property
     def linear(self) -> bool:
         return not self.squares.any() and not self.row_squares.nnz
+
+    @property
+    def large(self) -> bool:
+        """Whether one continuous solve can outlast a user's patience after Ctrl-C."""
+        return self.rows.nnz > _LARGE
 
     @property
     def curved_rows(self) -> Indices:

@@ -14,8 +14,10 @@ from typing import NamedTuple
 import numpy as np
 
 from plmodels.aliases import Floats
+from plmodels.conflicts import OutOfTime
 from plmodels.control import Control
 from plmodels.errors import SolverError
+from plmodels.mip import clock
 from plmodels.mip.backends import highs
 from plmodels.mip.backends.base import Answer, Backend, Task
 from plmodels.mip.bounds.incumbent import Incumbent, Point
@@ -23,7 +25,7 @@ from plmodels.mip.programs import convex
 from plmodels.mip.programs.model import Model
 from plmodels.mip.programs.outer import Tangents
 from plmodels.mip.programs.program import Program
-from plmodels.mip.search.completion import FEASIBILITY, GRACE
+from plmodels.mip.search.completion import FEASIBILITY
 from plmodels.solution import Stop, relative_gap
 
 # Scaled coefficients under these sizes are tried at exactly zero.
@@ -70,10 +72,6 @@ class Search:
     def best(self) -> Point | None:
         return None if self._best is None else self._model.point(self._best)
 
-    @property
-    def _grace(self) -> float:
-        return self._tally.control.remaining + GRACE
-
     def _tolerance(self, value: float) -> float:
         return self._gap / 8 * max(abs(value), 1e-6)
 
@@ -86,7 +84,7 @@ class Search:
             tiny = may_vanish & (size < speck)
             if not size[tiny].any():
                 break
-            clean = convex.minimise(program.limited(columns[tiny], 0.0, 0.0), self._grace)
+            clean = convex.minimise(program.limited(columns[tiny], 0.0, 0.0), clock.left())
             if (
                 clean is not None
                 and program.value(clean.x) <= program.value(x) + _SAME_VALUE * abs(program.value(x)) + 1e-12
@@ -97,10 +95,10 @@ class Search:
     def _polish(self, x: Floats) -> None:
         """Offer the best point with x's integers, and make the tangents exact around it."""
         rest = self._model.program.settled(x)
-        optimum = convex.minimise(rest, self._grace)
+        optimum = convex.minimise(rest, clock.left())
         if optimum is None and not rest.linear:  # the tangents can converge without Clarabel, if slowly
             rest = self._tangents.linearised(rest)
-            optimum = convex.minimise(rest, self._grace)
+            optimum = convex.minimise(rest, clock.left())
         if optimum is None:
             return
         clean = self._without_specks(rest, optimum.x)[: len(x)]
@@ -113,6 +111,19 @@ class Search:
         own = self._model.own_terms(clean) if self._reports else None
         if self._tally.incumbent.offer(self._model.point(clean), own) < math.inf and value < self._value:
             self._best, self._value = clean, value
+
+    def _take(self, x: Floats, stop: Stop) -> None:
+        """A solver's answer. If it was stopped there may be no time to polish, so x also counts as it is."""
+        try:
+            with clock.overtime():
+                if stop != "finished" and not self._model.rendering.blueprint.restatement:
+                    self._tally.incumbent.offer(self._model.point(x * (np.abs(x) > _SPECKS[0])))
+                self._polish(x)
+                clock.check()
+        except OutOfTime:
+            if stop == "interrupted":
+                raise KeyboardInterrupt from None
+            raise
 
     def _seed(self, point: Point | None) -> None:
         """Start from a point's integers; with no integers, from the convex optimum."""
@@ -159,8 +170,11 @@ class Search:
             answer = self._backend.solve(master, task)
             if answer.bound <= ceiling:
                 return answer
+            if answer.stop == "interrupted":
+                raise KeyboardInterrupt
         except SolverError:
             pass
+        clock.check()
         return self._backend.solve(master, task._replace(seconds=control.remaining, careful=True))
 
     def _branch(self, program: Program, x: Floats, bound: float) -> bool:
@@ -197,7 +211,7 @@ class Search:
         if answer.x is not None:
             x = answer.x[: len(node.program.cost)]
             understated = not self._backend.takes_squares and self._tangents.cut(x, self._tolerance(bound))
-            self._polish(x)
+            self._take(x, answer.stop)
             if answer.stop == "finished" and not self._proved(bound):
                 if understated:
                     heapq.heappush(self._open, node._replace(bound=bound))

@@ -1,17 +1,20 @@
 """What a user's model makes of given coefficients: hold w and b, and solve for everything else."""
 
 import contextlib
+from dataclasses import replace
+from functools import cached_property
 
 import numpy as np
 
 from plmodels.aliases import Floats, Mask
-from plmodels.control import Control
 from plmodels.errors import NumericalError
+from plmodels.mip import clock
 from plmodels.mip.backends import highs
 from plmodels.mip.backends.base import Task
 from plmodels.mip.bounds.box import ASSUMED_REACH, Box, coefficient_units
 from plmodels.mip.bounds.incumbent import Incumbent, Point
 from plmodels.mip.language.mesh import Mesh
+from plmodels.mip.language.recipe import NO_LOSS
 from plmodels.mip.language.render import Rendering
 from plmodels.mip.programs import convex
 from plmodels.mip.programs.model import OBJECTIVE_SIZE, Model
@@ -21,7 +24,7 @@ from plmodels.problem import OwnTerms, Problem
 
 _GAP = 1e-9
 FEASIBILITY = 1e-7  # of a scaled row
-GRACE = 2.0  # seconds allowed, past the time limit, for turning a last answer into a clean solution
+_NOISE = 1e-9  # in a scaled coefficient
 _FARTHEST = 1e5  # that a variable may lie from 0, in its own units
 
 
@@ -47,12 +50,17 @@ def whole_solution(program: Program, seconds: float) -> Floats | None:
 class Checker:
     """`model` is the latest one whose box held a point. The `bounded` features need a finite one."""
 
-    def __init__(
-        self, problem: Problem, rendering: Rendering, mesh: Mesh, bounded: Mask, control: Control
-    ) -> None:
-        self._problem, self._rendering, self._mesh, self._bounded = problem, rendering, mesh, bounded
-        self._control = control
+    def __init__(self, problem: Problem, rendering: Rendering, mesh: Mesh, bounded: Mask) -> None:
+        self._problem, self._stated, self._mesh, self._bounded = problem, rendering, mesh, bounded
         self.model: Model | None = None
+
+    @cached_property
+    def rendering(self) -> Rendering:
+        """A .mod file cannot see the stock loss, which is most of a large model, so that is left out."""
+        stated = self._stated
+        if stated.blueprint.all_templates or stated.recipe.own_loss or not stated.blueprint.custom:
+            return stated
+        return Rendering(stated.recipe._replace(loss_part=NO_LOSS), stated.blueprint)
 
     def wide_model(self, rendering: Rendering, size: Floats) -> Model:
         """With ample room for coefficients of this size."""
@@ -62,12 +70,29 @@ class Checker:
 
     def model_for(self, point: Point) -> Model:
         if self.model is None or (np.clip(point.w, *self.model.box) != point.w).any():
-            self.model = self.wide_model(self._rendering, point.size)
+            self.model = self.wide_model(self.rendering, point.size)
         return self.model
 
     def _rest(self, point: Point) -> tuple[Model, Floats | None]:
+        with clock.overtime():
+            model = self.model_for(point)
+            if (x := whole_solution(model.holding(point, intercept=True), clock.left())) is None:
+                clock.check()
+        return model, x
+
+    def nearest(self, point: Point) -> Point | None:
+        """A point that the model allows: if possible, with no other features."""
         model = self.model_for(point)
-        return model, whole_solution(model.holding(point, intercept=True), self._control.remaining + GRACE)
+        program, leading = model.program, np.arange(model.leading)
+        cost, squares = np.zeros((2, len(program.cost)))
+        cost[leading], squares[leading] = -2 * model.holding(point, intercept=True).lower[leading], 1.0
+        program = replace(program, offset=0.0, cost=cost, squares=squares)
+        idle = model.w_columns[:, point.size == 0].ravel()
+        idle = idle[(program.lower[idle] <= 0) & (program.upper[idle] >= 0)]
+        for each in (program.limited(idle, 0.0, 0.0), program):
+            if (x := whole_solution(each, clock.left())) is not None:
+                return model.point(x * (np.abs(x) > _NOISE))
+        return None
 
     def complete(self, point: Point) -> OwnTerms | None:
         """None if the model forbids the point."""

@@ -18,6 +18,7 @@ from plmodels.mip.programs.program import Program
 from plmodels.mip.search.completion import FEASIBILITY
 
 _CUTS = 50
+NO_TIME = "There was no time left to find which of your constraints conflict."
 
 
 def any_solution(program: Program, seconds: float) -> Floats | None:
@@ -58,7 +59,7 @@ def conflict(model: Model, program: Program, seconds: float) -> tuple[tuple[str,
     try:
         found = find_conflict(len(rows), trial, seconds)
     except OutOfTime, NumericalError:
-        return (), "There was no time left to find which of your constraints conflict."
+        return (), NO_TIME
     if not found.members:
         return (), "Even without your constraints there is no solution: see the bounds and the settings."
     given = ", given the bounds on the variables and the problem's settings"

@@ -3,18 +3,21 @@
 import math
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cached_property
 
 import numpy as np
 
 from plmodels import shape
 from plmodels.aliases import Mask
+from plmodels.conflicts import OutOfTime
 from plmodels.control import Control
 from plmodels.errors import NumericalError, listing
 from plmodels.losses import Kind
-from plmodels.mip import backends
+from plmodels.mip import backends, clock
 from plmodels.mip.backends.base import refuse_unsafe
 from plmodels.mip.bounds.box import ASSUMED_REACH, Box, coefficient_units, column_moments
+from plmodels.mip.bounds.greedy import rough_fit
 from plmodels.mip.bounds.heuristic import Heuristic
 from plmodels.mip.bounds.incumbent import Incumbent, Point
 from plmodels.mip.bounds.relaxation import Relaxation, relaxation_of
@@ -28,9 +31,9 @@ from plmodels.mip.language.render import Rendering
 from plmodels.mip.programs.model import Model, tidied
 from plmodels.mip.search import diagnosis
 from plmodels.mip.search.branching import Search, Tally
-from plmodels.mip.search.completion import GRACE, Checker
+from plmodels.mip.search.completion import Checker
 from plmodels.mip.search.resolution import unresolved
-from plmodels.mip.search.vetting import vetted, withdrawn
+from plmodels.mip.search.vetting import UNCHECKED, vetted, withdrawn
 from plmodels.problem import Problem
 from plmodels.solution import SMALLEST_GAP, Candidate, Stop, relative_gap, to_user_units, vanishes
 
@@ -42,6 +45,9 @@ _ROUGH_GAP = 0.05
 # The shares of the remaining time that the first incumbent, and then the bounds, may take.
 _HEURISTIC_SHARE = 0.2
 _TIGHTENING_SHARE = 0.3
+# With more cells than this, a rough fit comes first. With fewer it is made only if the solve is cut short.
+_MANY_CELLS = 50_000
+_ROUGH_SECONDS = 0.3  # that it gets even when no time is left
 
 
 def rendered(problem: Problem, blueprint: Blueprint, exported: bool = False) -> Rendering:
@@ -78,9 +84,10 @@ class Driver:
         self.bounded |= self.rendering.recipe.indicators or self.rendering.reads_box
         self.assumed = np.zeros_like(self.bounded)
         self._assumed_reach = ASSUMED_REACH * coefficient_units(problem)
-        self.checker = Checker(problem, self.stated, self.mesh, self.bounded, control)
+        self.checker = Checker(problem, self.stated, self.mesh, self.bounded)
         self._start_afresh()
         self._first_guess: float | None = None
+        self._fitted_roughly = False
         if self._stock:
             self.incumbent.offer_constants()
 
@@ -121,6 +128,20 @@ class Driver:
 
         return seconds
 
+    def _fit_roughly(self, seconds: float) -> None:
+        if self._fitted_roughly:
+            return
+        self._fitted_roughly = True
+        if self._stock:
+            return rough_fit(self.problem, self.incumbent, seconds)
+        stock = Incumbent(self.problem)
+        stock.offer_constants()
+        rough_fit(self.problem, stock, seconds)
+        with clock.overtime(), suppress(OutOfTime):
+            forbidden = stock.point and self.incumbent.offer(stock.point) == math.inf
+            if stock.point and forbidden and (allowed := self.checker.nearest(stock.point)):
+                self.incumbent.offer(allowed)
+
     def _heuristic(self) -> Heuristic | None:
         relaxation, seconds = self._relaxation, self._allowance(_HEURISTIC_SHARE)
         return Heuristic(self.problem, relaxation, self.incumbent, seconds) if relaxation else None
@@ -128,9 +149,11 @@ class Driver:
     def _search(
         self, rendering: Rendering, tally: Tally, gap: float, start: Point | None
     ) -> tuple[Stop, Point | None]:
-        self.model = Model(self.problem, rendering, self.box, self.mesh, self.expected or self._first_guess)
+        parts = self.box, self.mesh, self.expected or self._first_guess
+        self.model = Model(self.problem, rendering, *parts)
         if rendering is self.stated:
-            self.checker.model = self.model
+            checked = self.checker.rendering
+            self.checker.model = self.model if checked is rendering else Model(self.problem, checked, *parts)
         if rendering.recipe.changes_objective:
             diagnosis.refuse_unbounded(self.model, self.control.remaining)
         search = Search(self.model, self._backend, tally, gap)
@@ -194,6 +217,7 @@ class Driver:
         return (given or math.inf) <= _SAFE_REACH * coefficient_units(self.problem)
 
     def bound_tightly(self) -> None:
+        clock.check()
         self.bound_cheaply()
         if (self.incumbent.point is None and self._stock) or self._relaxation is None:
             return
@@ -230,7 +254,7 @@ class Driver:
         if self.rendering is not self.stated:  # a restatement answers with a solution of its own
             self._first_guess, trusted = self.expected, self._tally.trusted
             self._start_afresh()
-            self._tally.trusted = trusted
+            self._tally.trusted, self._fitted_roughly = trusted, True
         while True:
             stop, best = self._search(
                 self.rendering, self._tally, self._gap / (1 if self.mesh.exact else 2), start
@@ -282,11 +306,13 @@ class Driver:
 
     def _conflict(self) -> tuple[tuple[str, ...], str]:
         """Not in the box that was searched: that follows from the very constraints in question."""
-        seconds, relaxation = self.control.remaining + GRACE, self._relaxation
-        if relaxation and diagnosis.shown_infeasible(relaxation.whole, seconds):
-            return diagnosis.conflict(relaxation.model, relaxation.whole, seconds)
-        model = self.checker.wide_model(self.rendering, self._assumed_reach / 10)
-        return diagnosis.conflict(model, model.program, seconds)
+        with clock.overtime(), suppress(OutOfTime):
+            relaxation = self._relaxation
+            if relaxation and diagnosis.shown_infeasible(relaxation.whole, clock.left()):
+                return diagnosis.conflict(relaxation.model, relaxation.whole, clock.left())
+            model = self.checker.wide_model(self.rendering, self._assumed_reach / 10)
+            return diagnosis.conflict(model, model.program, clock.left())
+        return (), diagnosis.NO_TIME
 
     def answer(self, stop: Stop) -> Candidate:
         problem, point, notes = self.problem, self.incumbent.point, self.assumption()
@@ -303,25 +329,45 @@ class Driver:
         found = Candidate(coef, intercept, self._tally.bound, stop, *route, bool(self.assumed.any()), notes)
         return found._replace(own=self.incumbent.own, conflict=conflict)
 
-    def solve(self, start: Candidate | None = None) -> Candidate:
+    def _attempt(self, start: Candidate | None) -> tuple[Stop, str | None]:
+        """How the search ended, and any reason to doubt its bound."""
         problem = self.problem
-        if (self.box.lower > self.box.upper).any():
-            return self.answer("infeasible")
-        doubt = None
         try:
             if start is not None and start.coef is not None:
                 self.incumbent.offer(Point.of(problem, start))
+            if problem.sample.X.size > _MANY_CELLS:
+                self._fit_roughly(max(_HEURISTIC_SHARE * clock.left(), _ROUGH_SECONDS))
             self._tally.trusted = not unresolved(problem, self.incumbent.value, self.incumbent.own)
             stop = self._run()
-            if stop != "interrupted" and not self._stock:
-                doubt = self.checker.recheck(self.incumbent)
-        except KeyboardInterrupt:
-            stop = "interrupted"
-        except NumericalError as error:
-            if self.incumbent.point is None:
-                raise
-            stop, doubt = "finished", str(error).rstrip(".")
+        except OutOfTime:
+            stop = "time_limit"
+        if stop == "interrupted" or self._stock:
+            return stop, None
+        try:
+            return stop, self.checker.recheck(self.incumbent)
+        except OutOfTime:
+            return "time_limit", UNCHECKED
+
+    def concluded(self, stop: Stop, doubt: str | None = None) -> Candidate:
+        """The answer of a solve that has ended, with only as much of its bound as holds."""
+        if stop in ("time_limit", "interrupted"):
+            self._fit_roughly(_ROUGH_SECONDS)
         if doubt:
             return withdrawn(self.answer(stop), doubt)
         reach = np.where(self.assumed, 0.0, self.box.reach) if self._stock else 0.0
-        return vetted(problem, self.answer(stop), self.control, reach)
+        return vetted(self.problem, self.answer(stop), self.control, reach)
+
+    def solve(self, start: Candidate | None = None) -> Candidate:
+        if (self.box.lower > self.box.upper).any():
+            return self.answer("infeasible")
+        with clock.limited(self.control.remaining):
+            try:
+                stop, doubt = self._attempt(start)
+            except KeyboardInterrupt:
+                clock.expire()
+                stop, doubt = "interrupted", None
+            except NumericalError as error:
+                if self.incumbent.point is None:
+                    raise
+                stop, doubt = "finished", str(error).rstrip(".")
+            return self.concluded(stop, doubt)

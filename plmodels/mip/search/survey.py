@@ -1,11 +1,14 @@
 """How much of a user's model the native engine can take: its constraints on `used` alone."""
 
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from plmodels.aliases import Mask
+from plmodels.conflicts import OutOfTime
 from plmodels.control import Control
+from plmodels.mip import clock
 from plmodels.mip.bounds.incumbent import Point
 from plmodels.mip.language.blueprint import Blueprint
 from plmodels.mip.programs.model import Model
@@ -61,7 +64,7 @@ def survey(problem: Problem, blueprint: Blueprint) -> Survey:
         return Survey(None, own_objective=stated.recipe.changes_objective)
     if stated.recipe.changes_objective or stated.speaks_of(*_MOVES_WITH_LAMBDA):
         return Survey((), own_objective=stated.recipe.changes_objective)
-    model = driver.checker.wide_model(stated, np.zeros(len(problem.feature_names)))
+    model = driver.checker.wide_model(driver.checker.rendering, np.zeros(len(problem.feature_names)))
     plain, feature_of = model.plain, {column: j for j, column in enumerate(model.columns("used").tolist())}
     rows, owners, whole, curved = [], [], True, set(plain.curved_rows.tolist())
     for name, row in ((name, row) for name, own in model.own_rows.items() for row in own.tolist()):
@@ -82,4 +85,6 @@ def survey(problem: Problem, blueprint: Blueprint) -> Survey:
 def completed(
     problem: Problem, blueprint: Blueprint, candidate: Candidate, control: Control
 ) -> OwnTerms | None:
-    return Driver(problem, "highs", blueprint, control).checker.complete(Point.of(problem, candidate))
+    with clock.limited(0.0 if candidate.stop == "interrupted" else control.remaining), suppress(OutOfTime):
+        return Driver(problem, "highs", blueprint, control).checker.complete(Point.of(problem, candidate))
+    return None

@@ -5,12 +5,14 @@ import numpy as np
 from plmodels.aliases import Floats
 from plmodels.control import Control, Resumable
 from plmodels.errors import SolverError
+from plmodels.mip import clock
+from plmodels.mip.backends.base import Ending
 from plmodels.mip.search.resolution import loose_features, unresolved
 from plmodels.problem import Problem
 from plmodels.solution import SMALLEST_GAP, Candidate, Fit, fit_of, relative_gap
 
 _TOLERANCES_SHARE = 0.1  # of the gap: taken off every bound for what the solver's tolerances may have added
-_GRACE = 1.0  # seconds past the time limit, for the exact refit
+UNCHECKED = "there was no time to check it"
 
 
 def withdrawn(candidate: Candidate, reason: str) -> Candidate:
@@ -24,11 +26,15 @@ def _refitted(problem: Problem, candidate: Candidate, fit: Fit, control: Control
     """The claim, set against the exact optimum for the features that the solver chose."""
     from plmodels.rational.nodes import Settler, around
 
-    gap, left = max(control.gap, SMALLEST_GAP), control.remaining + _GRACE
+    gap = max(control.gap, SMALLEST_GAP)
     refit = Resumable(Settler(problem).settle(problem, around(problem, fit), fit, np.inf, 0.01 * gap))
-    stop = Control(time_limit=left).run(refit.steps(), lambda: (fit.objective, 0.0, 0))
+    with clock.overtime():
+        left = clock.left()
+    stop: Ending = "time_limit"
+    if left:
+        stop = Control(time_limit=left).run(refit.steps(), lambda: (fit.objective, 0.0, 0))
     if stop != "finished":
-        return withdrawn(candidate._replace(stop=stop), "there was no time to check it")
+        return withdrawn(candidate._replace(stop=stop), UNCHECKED)
     exact = refit.result
     if exact.fit is not None and exact.fit.objective < fit.objective * (1 - gap):
         candidate = candidate._replace(coef=exact.fit.coef, intercept=exact.fit.intercept)
