@@ -196,6 +196,7 @@ class Route:
                 problem, control, start, f"{self._solver} cannot resolve these numbers: {reason}."
             )
             return candidate, verify(problem, candidate, control)
+        mip.load(control)  # before a local fit, which may take all the time
         meshed = problem.penalty_function.curved or problem.loss_function.kind is Kind.SMOOTH
         start = _best_local(problem, control) if meshed or problem.ruled else None
         stopped = start is not None and start.stop == "interrupted"
