@@ -226,7 +226,7 @@ def test_options_reach_the_solver_and_its_log_comes_back(scratch, capfd, solver)
 @pytest.mark.skipif("scip" not in SOLVERS, reason="SCIP is not installed")
 def test_scip_lasts_through_a_long_path():
     script = "import plmodels as p; problem = p.Problem([[0], [1], [3]], [1, 2, 2.5])\n"
-    # These send the squares to the part of SCIP that crashed after some dozens of threads, for one node.
-    options = {"constraints/components/maxprerounds": -1, "constraints/components/nodelimit": 1}
+    # SCIP solves each square apart, in up to 10,000 nodes. One reaches the code that crashes in new threads.
+    options = {"constraints/components/nodelimit": 1}
     script += f"print(len(p.path(problem, [0.1] * 90, 'scip', solver_options={options})))"
     assert subprocess.run([sys.executable, "-c", script], capture_output=True, text=True).stdout == "90\n"

@@ -87,8 +87,6 @@ def _configure(model: pyscipopt.Model, task: Task) -> None:
         {"limits/time": min(task.seconds, 1e20), "limits/gap": task.gap, "misc/catchctrlc": False}
     )
     model.setParam("numerics/feastol", 1e-7)  # any tighter, and its linear solver refuses a retry aloud
-    # This step solves each separate part to a gap of 0, which for a single square can take a second.
-    model.setParam("constraints/components/maxprerounds", 0)
     if task.careful:
         model.setPresolve(pyscipopt.SCIP_PARAMSETTING.OFF)
     known = model.getParams() if task.options else {}
