@@ -144,6 +144,11 @@ SETTINGS = {
     if (facts := each.metadata)
 }
 RULES = ("groups", "at_most_one", "needs", "include", "cost", "spending_cap")
+# These play no part where sizes take the place of the penalty.
+OF_THE_PENALTY = (
+    *("penalty", "gamma", "epsilon", "scad_a", "mcp_a", "lq_q"),
+    *("breakpoints", "slopes", "adaptive", "pilot_lambda"),
+)
 PER_FEATURE = tuple(name for name, setting in SETTINGS.items() if setting.form is Form.PER_FEATURE)
 
 
@@ -151,9 +156,3 @@ PER_FEATURE = tuple(name for name, setting in SETTINGS.items() if setting.form i
 def parameters(function: type) -> tuple[str, ...]:
     """The settings that a kind of loss or penalty is made from, in order."""
     return tuple(each.name for each in dataclasses.fields(function))
-
-
-OF_THE_PENALTY = (
-    *("penalty", "gamma", "epsilon", "scad_a", "mcp_a", "lq_q"),
-    *("breakpoints", "slopes", "adaptive", "pilot_lambda"),
-)

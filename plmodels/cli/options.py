@@ -21,7 +21,6 @@ Command = Callable[..., Any]
 Decorator = Callable[[Command], Command]
 Options = dict[str, tuple[str, dict[str, Any]]]
 
-# The settings that play no part where sizes take the place of the penalty.
 _LARGEST_SIZE = 10_000
 
 

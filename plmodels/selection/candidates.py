@@ -143,7 +143,8 @@ class Steps(NamedTuple):
     gamma: None = None
 
     def fits(self, fitter: Fitter, problem: Problem, work: float) -> Fits:
-        stepwise, ridges = Stepwise(problem), dict.fromkeys(ridge for ridge, _ in self.values)
+        stepwise = Stepwise(problem, (fitter.seconds or np.inf) * len(self.values))
+        ridges = dict.fromkeys(ridge for ridge, _ in self.values)
         parts = [stepwise.fits([k for own, k in self.values if own == ridge], ridge) for ridge in ridges]
         coef, intercept = map(np.concatenate, zip(*parts, strict=True))
         return Fits(coef, intercept, np.count_nonzero(coef, axis=1) > 0, [False] * len(coef))

@@ -3,6 +3,7 @@
 For a smooth loss, features are added on its quadratic model at the latest fit, and Newton's method refits.
 """
 
+import time
 from collections.abc import Sequence
 from itertools import combinations_with_replacement
 from typing import Any
@@ -69,7 +70,8 @@ class _Selection:
 class Stepwise:
     """For a standardised problem. The last column is the intercept's, and is zero without one."""
 
-    def __init__(self, problem: Problem) -> None:
+    def __init__(self, problem: Problem, seconds: float = np.inf) -> None:
+        self._deadline = time.monotonic() + seconds
         self._problem, sample = problem, problem.sample
         n, p = sample.X.shape
         self._first, self._center, self._width = [p] * problem.intercept, sample.center, p + 1
@@ -153,6 +155,9 @@ class Stepwise:
         w = np.full((len(chosen), problem.scores), problem.constant_score)
         w, slope, curvature = self._refit(chosen, w, ridges[chosen])
         for fit, size in zip(fits, sizes, strict=True):
+            if len(chosen) > len(self._first) and time.monotonic() > self._deadline:
+                fit[:, chosen] = w.T  # a size is a cap, so the smaller fit will do
+                continue
             weight = curvature.trace(axis1=1, axis2=2) / max(problem.scores - 1, 1)
             gradient = self._columns @ slope
             gradient[chosen] = 0.0
