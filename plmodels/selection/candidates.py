@@ -1,6 +1,7 @@
 """The models that tuning tries, in parts whose fits share their work."""
 
 import math
+import time
 from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any, NamedTuple
@@ -78,6 +79,7 @@ class Lassos(NamedTuple):
     gamma: None = None
 
     def _stand_ins(self, fitter: Fitter, problem: Problem, work: float) -> list[_StandIn]:
+        deadline = fitter.deadline(len(self.values))
         lambdas = [lam for lam, share in self.values if share == 1]
         lassos = dict(zip(lambdas, fitter.path(problem, lambdas, work, _LASSO_GAP), strict=True))
         latest = {lam: _StandIn(fit, np.arange(problem.X.shape[1]), fit) for lam, fit in lassos.items()}
@@ -89,6 +91,8 @@ class Lassos(NamedTuple):
                 if (kept := latest[lam].kept(share)) is not None:
                     alike[kept].append(lam)
             for kept, together in alike.items():
+                if time.monotonic() > deadline:
+                    break
                 columns = np.array(kept)
                 for lam, fit in zip(
                     together, fitter.path(problem.narrowed(columns), together, work, _CAPPED_GAP), strict=True
@@ -111,10 +115,10 @@ class Lassos(NamedTuple):
         for (_, share), (lasso, columns, fit) in zip(
             self.values, self._stand_ins(fitter, problem, work), strict=True
         ):
-            if fit is not lasso:
+            if fit is not lasso:  # past the deadline, a looser cap's fit stands in
                 coef = np.zeros_like(lasso.coef)
                 coef[..., columns] = fit.coef
-                capped = lasso.problem.replace(max_features=_cap(lasso, share))
+                capped = lasso.problem.replace(max_features=max(_cap(lasso, share), int(fit.support.sum())))
                 fit = verify(capped, Candidate(coef, fit.intercept, lasso.bound, "local", "native"), control)
             solutions.append(fit)
         return solutions
@@ -143,7 +147,7 @@ class Steps(NamedTuple):
     gamma: None = None
 
     def fits(self, fitter: Fitter, problem: Problem, work: float) -> Fits:
-        stepwise = Stepwise(problem, (fitter.seconds or np.inf) * len(self.values))
+        stepwise = Stepwise(problem, fitter.deadline(len(self.values)))
         ridges = dict.fromkeys(ridge for ridge, _ in self.values)
         parts = [stepwise.fits([k for own, k in self.values if own == ridge], ridge) for ridge in ridges]
         coef, intercept = map(np.concatenate, zip(*parts, strict=True))

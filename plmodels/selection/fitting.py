@@ -1,5 +1,7 @@
 """`solve`, `path` and `subsets` for callers that run many fits: repeatable, and stopped by Ctrl-C."""
 
+import math
+import time
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -8,12 +10,13 @@ import numpy as np
 
 from plmodels import api
 from plmodels.aliases import FilePath
-from plmodels.control import DEFAULT_GAP
+from plmodels.conflicts import OutOfTime
+from plmodels.control import DEFAULT_GAP, Control
 from plmodels.errors import SolverError
 from plmodels.matrices import row_ranks
 from plmodels.mip import Models
 from plmodels.problem import Problem
-from plmodels.solution import Solution, relative_gap
+from plmodels.solution import Candidate, Solution, relative_gap, verify
 
 # The work that a fit needs to reach a good solution. However tight the budget, none gets less.
 _LEAST_WORK, _WORK_PER_CELL = 0.02, 2e-7
@@ -51,6 +54,10 @@ class Fitter:
     def route(self) -> dict[str, Any]:
         return {"solver": self.solver, "method": self.method, "model": self.model, "template": self.template}
 
+    def deadline(self, fits: int) -> float:
+        """When so many fits, begun now, must end."""
+        return time.monotonic() + (self.seconds or math.inf) * fits
+
     def _options(self, problem: Problem, work: float, fits: int = 1) -> dict[str, Any]:
         work = max(work, _LEAST_WORK, _WORK_PER_CELL * problem.X.size * problem.scores)
         if self.custom:
@@ -64,9 +71,23 @@ class Fitter:
         self, problem: Problem, lambdas: Iterable[float], work: float, gap: float = DEFAULT_GAP
     ) -> list[Solution]:
         """A fit that reaches only a wider `gap` than usual does not count as proved."""
-        solutions = map(
-            usable, api.path(problem, lambdas, threads=1, gap=gap, **self._options(problem, work))
-        )
+        lambdas, found = list(lambdas), list[Solution]()
+        deadline = self.deadline(len(lambdas))
+
+        def note(solution: Solution) -> None:
+            found.append(solution)
+            if time.monotonic() > deadline:  # on a large table even a fit that is cut short takes a while
+                raise OutOfTime
+
+        try:
+            found = api.path(
+                problem, lambdas, threads=1, gap=gap, on_solution=note, **self._options(problem, work)
+            )
+        except OutOfTime:
+            last, done = usable(found[-1]), {fit.problem.lam: fit for fit in found}
+            held = Candidate(last.coef, last.intercept, -math.inf, "time_limit", last.solver, own=last.own)
+            found = [done.get(lam) or verify(last.problem.at(lam), held, Control()) for lam in lambdas]
+        solutions = map(usable, found)
         return [
             replace(fit, status="local") if fit.proved and fit.gap > DEFAULT_GAP else fit for fit in solutions
         ]

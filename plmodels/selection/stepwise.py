@@ -70,8 +70,8 @@ class _Selection:
 class Stepwise:
     """For a standardised problem. The last column is the intercept's, and is zero without one."""
 
-    def __init__(self, problem: Problem, seconds: float = np.inf) -> None:
-        self._deadline = time.monotonic() + seconds
+    def __init__(self, problem: Problem, deadline: float = np.inf) -> None:
+        self._deadline = deadline
         self._problem, sample = problem, problem.sample
         n, p = sample.X.shape
         self._first, self._center, self._width = [p] * problem.intercept, sample.center, p + 1
