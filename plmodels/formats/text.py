@@ -1,10 +1,13 @@
 """A file's bytes and its text, within the size limit."""
 
 import gzip
+import re
 import zlib
+from itertools import islice
 from pathlib import Path
 
 from charset_normalizer import from_bytes
+from charset_normalizer.md import mess_ratio
 
 from plmodels.errors import InputError, suggestion
 from plmodels.tabular import limits
@@ -12,7 +15,8 @@ from plmodels.tabular import limits
 # The first that fits wins, so valid UTF-8 is never second-guessed.
 _ENCODINGS = ["ascii", "utf_8", "utf_32", "utf_16", "cp1252"]
 # Read as Windows-1252, other scripts mostly have a mess ratio above 1, and Western text one below 0.2.
-_MOST_MESS = 0.5
+_MOST_MESS, _MOST_MESS_IN_WORDS = 0.5, 1.0
+_NOT_ASCII, _WORDS_SEEN = re.compile(r"[a-zA-Z]{0,20}[^\0-\x7f](?:[a-zA-Z]|[^\0-\x7f]){0,20}"), 1000
 # Past this many bytes, a file's length is measured before any more of it is held in memory.
 _FIRST_READ = 1 << 25
 
@@ -43,7 +47,13 @@ def _detected(content: bytes) -> str | None:
     # The mess is judged on the start, which has the names, and only where the encoding is a guess.
     matches = from_bytes(content, steps=1, cp_isolation=_ENCODINGS, threshold=100, preemptive_behaviour=False)
     match = min(matches, key=lambda each: _ENCODINGS.index(each.encoding), default=None)
-    return None if match is None or (match.encoding == "cp1252" and match.chaos > _MOST_MESS) else str(match)
+    if match is None or match.encoding != "cp1252":
+        return None if match is None else str(match)
+    # On a wide table the start may be all ASCII, so the words that are not are judged too.
+    text = str(match)
+    words = dict.fromkeys(each[0] for each in islice(_NOT_ASCII.finditer(text), _WORDS_SEEN))
+    garbled = len(words) > 1 and mess_ratio(" ".join(words), 100) > _MOST_MESS_IN_WORDS
+    return None if garbled or match.chaos > _MOST_MESS else text
 
 
 def _decoded(content: bytes, encoding: str, path: Path) -> str:

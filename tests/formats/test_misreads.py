@@ -299,3 +299,20 @@ def test_frames_with_pandas_own_types():
     names = Problem(pd.DataFrame({"k": ["None", "Shed"] * 2}), y).feature_names
     with pytest.raises(InputError, match="keep_default_na=False"):
         matching.new_rows(pd.DataFrame({"k": [None, "Shed"]}), names)
+
+
+@pytest.mark.parametrize(
+    ("encoding", "labels"),
+    [("cp1251", ["Москва", "Казань", "Тверь"]), ("cp1252", ["Genève", "Århus", "Köln"])],
+)
+def test_labels_are_judged_however_long_the_ascii_header_is(tmp_path, encoding, labels):
+    rows = [
+        [f"gene{j}" for j in range(200)] + ["town"],
+        *([f"{i}.5"] * 200 + [labels[i % 3]] for i in range(9)),
+    ]
+    (path := tmp_path / "wide.csv").write_bytes("\n".join(map(",".join, rows)).encode(encoding))
+    if encoding != "cp1252":
+        with pytest.raises(InputError, match="--encoding"):
+            formats.read(path)
+    named = None if encoding == "cp1252" else encoding
+    assert formats.read(path, encoding=named).classes.tolist() == sorted(labels)
