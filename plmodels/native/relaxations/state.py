@@ -17,6 +17,7 @@ POSITIVE, NEGATIVE = range(2)
 # Work is counted in array elements touched. This many take about a second. The small numbers that kernels add
 # to their counts stand for calls, branches and divisions.
 WORK_PER_SECOND = 9e9
+GRACE = 0.03 * WORK_PER_SECOND  # past its deadline, a solve may use this to reach a good place for a pause
 
 _ARENA_CELLS = 1 << 22  # 32 MB: a basis too large for that is too slow to copy
 

@@ -91,6 +91,9 @@ class BranchAndBound:
         team = self.team
         if (one_round := self.scaled.kind.tightening_work(team.main.relaxation)) < _LONGEST_ROUND:
             yield from team.search_alone(gaps, _BEFORE_A_ROUND * one_round)
+            # A round takes several solves a feature. With many rows each is dear, and the tree is small.
+            while team.main.floating and team.nodes() < len(self.scaled.penalty.least):
+                yield team.main.search(gaps, min(SLICE, _BEFORE_A_ROUND * one_round))
             if not team.finished:
                 yield from self.heuristics.kicks(2)
             if not team.finished and team.goal > 0:

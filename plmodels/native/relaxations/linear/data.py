@@ -7,12 +7,14 @@ from typing import NamedTuple
 import numpy as np
 
 from plmodels.aliases import Floats
+from plmodels.native.jit import add_multiple, kernel
 from plmodels.native.reference import by_reference
 from plmodels.native.units import Units
 from plmodels.problem import Problem
 
 _PERTURBATION = 1e-9  # of the targets: far above rounding, so it breaks ties, and far below any gap
 _LARGEST_CELL = 32.0  # a row with an outlying cell is divided down to this, and its slopes multiplied
+_BLOCK = 2048  # rows whose scores stay in the cache while each column is added
 
 
 @by_reference
@@ -68,3 +70,23 @@ def prepare(problem: Problem, units: Units, lower: Floats, upper: Floats, prove:
 
 def for_another_thread(data: LinearData) -> LinearData:
     return data
+
+
+@kernel
+def cell(data: LinearData, variable: int, k: int, i: int) -> float:
+    """How the variable moves row i's score for class k."""
+    j, atom = divmod(variable, len(data.atoms)) if len(data.atoms) > 1 else (variable, 0)
+    return data.atoms[atom, k] * data.columns[j, i]
+
+
+@kernel
+def add_scores(data: LinearData, coef: Floats, size: Floats, scores: Floats) -> float:
+    """Of the features that have a size, with one row of coefficients a class. Returns the cells read."""
+    n, cells = data.columns.shape[1], 0
+    for start in range(0, n, _BLOCK):
+        count = min(_BLOCK, n - start)
+        for j in range(len(size)):
+            for k in range(len(coef) if size[j] > 0.0 else 0):
+                add_multiple(scores[k * n + start :], coef[k, j], data.columns[j, start:], count)
+                cells += count
+    return float(cells)

@@ -71,7 +71,7 @@ def _charges(lp: Linear, audit: Audit, spread: float, change: float) -> float:
 @kernel
 def _class_change(lp: Linear, audit: Audit, dual: np.ndarray, count: int) -> float:
     """A τ by which one class's multipliers can move each suspect's gradient by its violation."""
-    columns, matrix, weighted = lp.data.columns, audit.matrix, lp.tab.pivot_row
+    columns, matrix, weighted = lp.data.columns, audit.matrix, lp.sample.errors
     n, needed, peaks = columns.shape[1], 0.0, 0.0
     for a in range(count):
         column, square, peak = columns[audit.suspects[a]], 0.0, 0.0
@@ -108,7 +108,7 @@ def _change(lp: Linear, audit: Audit) -> float:
 @kernel
 def prove(lp: Linear, audit: Audit, allowance: float) -> float:
     """A bound that falls short of the minimum by a few times the share `allowance`, or UNPROVED."""
-    data, rows = lp.data, lp.tab.rows
+    data, rows = lp.data, len(lp.dual)
     value, mass = sum_and_mass(data.target, lp.dual)
     squares = 0.0
     for row in range(rows):

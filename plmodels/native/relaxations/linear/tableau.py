@@ -9,26 +9,34 @@ Invariant: `table[c, t]` is how term t moves when the c-th nonbasic term moves b
 slopes can be minimised from any basis.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from plmodels.native.jit import HUGE, add_multiple, aligned, copy, dot, fill, kernel, padded
+from plmodels.native.jit import HUGE, add_multiple, aligned, copy, dot, fill, inline, kernel, padded
 from plmodels.native.reference import by_reference
 from plmodels.native.relaxations.state import Basis, new_basis
 
-NO_TERM = NO_COLUMN = -1
+NO_TERM = NO_COLUMN = NO_SAMPLE = -1
 UNBOUNDED = -1  # in place of a number of pivots
 
 _SMALLEST_PIVOT = 1e-11  # entries are about 1, so a smaller one is mostly rounding error
 _DUAL_TOLERANCE = 1e-11  # over the slopes' total: a few hundred pivots' rounding error
 _LONG_EDGE = 1e-4  # past a length of 100, an edge's reduced cost is less exact in proportion
 
+_STATE = np.dtype(
+    [
+        ("rows", np.int64),  # data rows; slot s is term rows + s
+        ("origin", np.int64),  # which sample they are
+    ]
+)
+
 
 @by_reference
 class Tableau(NamedTuple):
     basis: Basis  # one row for each slot in use; its width is the number of terms, rounded up
-    rows: int  # data rows; slot s is term rows + s
+    state: Any
+    case: np.ndarray  # which of the problem's rows each data row is
     value: np.ndarray
     side: np.ndarray  # +1 or −1: which side of its kink a term is on; 0 if nonbasic
     slope: np.ndarray
@@ -40,21 +48,25 @@ class Tableau(NamedTuple):
     variable: np.ndarray  # what each slot holds
     lower: np.ndarray  # each slot's bounds
     upper: np.ndarray
-    bounded: bool
-    pivot_row: np.ndarray  # scratch
+    bounded: bool  # a nonbasic variable may rest away from zero
+    sampled: bool  # the data rows are a sample
+    pivot_row: np.ndarray  # scratch; after UNBOUNDED, the direction in which the terms can move for ever
     keys: np.ndarray  # scratch for the ratio test
     leaders: np.ndarray
 
 
-def new_tableau(rows: int, slots: int, bounded: bool) -> Tableau:
+def new_tableau(rows: int, slots: int, bounded: bool, sampled: bool) -> Tableau:
     stride = padded(rows + slots)
-    basis, vectors = new_basis(slots, stride, [stride] * 5 + [padded(slots)] * 6)
-    value, side, slope, up, down, reduced_cost, norm, nonbasic, variable, lower, upper = vectors
+    basis, vectors = new_basis(slots, stride, [stride] * 5 + [padded(slots)] * 6 + [stride * sampled])
+    value, side, slope, up, down, reduced_cost, norm, nonbasic, variable, lower, upper, case = vectors
+    state = basis.header[2:4].view(_STATE)[0]
+    state["rows"] = 0 if sampled else rows
     indices = (nonbasic.view(np.int64), variable.view(np.int64))
     scratch = (aligned(stride), aligned(stride).view(np.int64), np.zeros(stride // 32, np.int64))
     return Tableau(
         basis,
-        rows,
+        state,
+        case.view(np.int64) if sampled else np.arange(rows),
         value,
         side,
         slope,
@@ -65,7 +77,8 @@ def new_tableau(rows: int, slots: int, bounded: bool) -> Tableau:
         *indices,
         lower,
         upper,
-        bounded,
+        bounded or sampled,
+        sampled,
         *scratch,
     )  # type: ignore[call-arg]
 
@@ -76,26 +89,96 @@ def place(tab: Tableau, term: int, side: float) -> None:
     tab.slope[term] = tab.up[term] if side > 0 else (tab.down[term] if side < 0 else 0.0)
 
 
+@inline
+def slope_at(tab: Tableau, term: int, value: float) -> float:
+    return tab.up[term] if value > 0 else tab.down[term]
+
+
+@inline
+def appraise(tab: Tableau, c: int) -> None:
+    column, width = tab.basis.table[c], tab.basis.used.width
+    tab.reduced_cost[c], tab.norm[c] = dot(column, tab.slope, width), dot(column, column, width)
+
+
 @kernel
 def _resize(tab: Tableau, slots: int) -> None:
-    tab.basis.used.rows, tab.basis.used.width = slots, (tab.rows + slots + 31) & ~31
+    tab.basis.used.rows, tab.basis.used.width = slots, (tab.state.rows + slots + 31) & ~31
 
 
 @kernel
 def empty(tab: Tableau, target: np.ndarray) -> None:
     """Start again from zero, with no variables."""
+    if tab.sampled:
+        tab.state.rows, tab.state.origin = 0, NO_SAMPLE
     _resize(tab, 0)
     for term in range(len(tab.value)):
-        tab.value[term] = -target[term] if term < tab.rows else 0.0
+        tab.value[term] = -target[term] if term < tab.state.rows else 0.0
         place(tab, term, np.sign(tab.value[term]))
+
+
+@kernel
+def _shift(tab: Tableau, by_term: np.ndarray, before: int, length: int) -> None:
+    slots = tab.basis.used.rows
+    copy(tab.pivot_row, by_term[before:], slots)
+    fill(by_term, 0.0, length)
+    copy(by_term[tab.state.rows :], tab.pivot_row, slots)
+
+
+@kernel
+def set_rows(tab: Tableau, rows: int) -> None:
+    """Make way for this many other data rows, all blank, and keep what concerns the slots."""
+    before, tab.state.rows = tab.state.rows, rows
+    _resize(tab, tab.basis.used.rows)
+    for by_term in (tab.value, tab.side, tab.slope, tab.up, tab.down):
+        _shift(tab, by_term, before, len(by_term))
+    for c in range(tab.basis.used.rows):
+        _shift(tab, tab.basis.table[c], before, tab.basis.used.width)
+        tab.nonbasic[c] += (rows - before) * (tab.nonbasic[c] >= before)
+
+
+@kernel
+def unpin(tab: Tableau) -> None:
+    """Make every variable nonbasic where it is. The data rows are then out of date."""
+    rows, slots = tab.state.rows, tab.basis.used.rows
+    for slot in range(slots):
+        fill(tab.basis.table[slot, rows:], 0.0, slots)
+        tab.basis.table[slot, rows + slot], tab.nonbasic[slot] = 1.0, rows + slot
+        place(tab, rows + slot, 0.0)
+
+
+@kernel
+def coefficients(
+    tab: Tableau, atoms: np.ndarray, values: np.ndarray, coef: np.ndarray, size: np.ndarray
+) -> None:
+    """Write each class's coefficients, and each feature's size, for these values of the slots."""
+    fill(size, 0.0, len(size))
+    for k in range(len(coef)):
+        fill(coef[k], 0.0, coef.shape[1])
+    for slot in range(tab.basis.used.rows):
+        j, atom = divmod(tab.variable[slot], len(atoms))
+        size[j] += abs(values[slot])
+        for k in range(len(coef)):
+            coef[k, j] += values[slot] * atoms[atom, k]
+
+
+@kernel
+def multipliers(tab: Tableau, speck: float, result: np.ndarray, terms: int) -> None:
+    """Write those of the first so many terms. A data row's keep within its slopes, and are 0 up to `speck`."""
+    copy(result, tab.slope, terms)
+    for c in range(tab.basis.used.rows):
+        term, multiplier = tab.nonbasic[c], -tab.reduced_cost[c]
+        if term < tab.state.rows:
+            result[term] = min(max(multiplier * (abs(multiplier) > speck), tab.down[term]), tab.up[term])
+        elif term < terms:
+            result[term] = multiplier
 
 
 @kernel
 def one_sided_slopes(tab: Tableau, term: int) -> tuple[float, float]:
     """A nonbasic term's own slopes to its right and to its left."""
-    if not tab.bounded or term < tab.rows:
+    if not tab.bounded or term < tab.state.rows:
         return tab.up[term], tab.down[term]
-    value, slot = tab.value[term], term - tab.rows
+    value, slot = tab.value[term], term - tab.state.rows
     right = HUGE if value >= tab.upper[slot] else (tab.up[term] if value >= 0 else tab.down[term])
     left = -HUGE if value <= tab.lower[slot] else (tab.down[term] if value <= 0 else tab.up[term])
     return right, left
@@ -106,24 +189,24 @@ def add_variable(tab: Tableau, variable: int, lower: float, upper: float) -> Non
     """Give a slot to a variable at zero, whose data column the caller has put in the next table row."""
     slot, old_width = tab.basis.used.rows, tab.basis.used.width
     _resize(tab, slot + 1)
-    table, width, term = tab.basis.table, tab.basis.used.width, tab.rows + slot
+    table, width, term = tab.basis.table, tab.basis.used.width, tab.state.rows + slot
     column = table[slot]
-    fill(column[tab.rows :], 0.0, width - tab.rows)
+    fill(column[tab.state.rows :], 0.0, width - tab.state.rows)
     for c in range(slot):
         fill(table[c, old_width:], 0.0, width - old_width)
-        if tab.nonbasic[c] < tab.rows:
+        if tab.nonbasic[c] < tab.state.rows:
             add_multiple(column, -column[tab.nonbasic[c]], table[c], width)
     column[term] = 1.0
     tab.value[term] = tab.side[term] = tab.slope[term] = 0.0
     tab.nonbasic[slot], tab.variable[slot], tab.lower[slot], tab.upper[slot] = term, variable, lower, upper
-    tab.reduced_cost[slot], tab.norm[slot] = dot(column, tab.slope, width), dot(column, column, width)
+    appraise(tab, slot)
 
 
 @kernel
 def drop_variable(tab: Tableau, c: int) -> None:
     """Free the slot of the variable that column c holds at zero. The last column and slot fill the gaps."""
     table, last = tab.basis.table, tab.basis.used.rows - 1
-    term, last_term = tab.nonbasic[c], tab.rows + last
+    term, last_term = tab.nonbasic[c], tab.state.rows + last
     copy(table[c], table[last], tab.basis.used.width)
     tab.nonbasic[c], tab.reduced_cost[c], tab.norm[c] = (
         tab.nonbasic[last],
@@ -138,7 +221,7 @@ def drop_variable(tab: Tableau, c: int) -> None:
     for by_term in (tab.value, tab.side, tab.slope, tab.up, tab.down):
         by_term[term] = by_term[last_term]
         by_term[last_term] = 0.0
-    slot = term - tab.rows
+    slot = term - tab.state.rows
     tab.variable[slot], tab.lower[slot], tab.upper[slot] = (
         tab.variable[last],
         tab.lower[last],
@@ -180,7 +263,7 @@ def _first_bound(tab: Tableau, c: int, direction: float) -> tuple[int, float, fl
     """(term, step, bound) of the first variable to reach a bound."""
     first, shortest, limit = NO_TERM, HUGE, 0.0
     for slot in range(tab.basis.used.rows if tab.bounded else 0):
-        term = tab.rows + slot
+        term = tab.state.rows + slot
         speed = direction * tab.basis.table[c, term]
         bound = tab.upper[slot] if speed > 0 else tab.lower[slot]
         if tab.side[term] != 0 and abs(speed) > _SMALLEST_PIVOT and abs(bound) < HUGE:
@@ -280,6 +363,8 @@ def descend(tab: Tableau, most: int) -> int:
         place(tab, released, np.sign(tab.value[released]) if tab.value[released] != 0 else direction)
         term, step, resting = _ratio_test(tab, c, direction, rate, tolerance)
         if term == NO_TERM:
+            fill(tab.pivot_row, 0.0, tab.basis.used.width)
+            add_multiple(tab.pivot_row, direction, tab.basis.table[c], tab.basis.used.width)
             return UNBOUNDED
         add_multiple(tab.value, direction * step, tab.basis.table[c], tab.basis.used.width)
         tab.value[term] = resting
