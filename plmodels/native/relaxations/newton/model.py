@@ -157,6 +157,8 @@ def minimize(model: Model, charges: Charges, sizes: Floats, damping: float, end:
         fill(end[j], 0.0, end.shape[1])
     while True:
         quadratic.minimize_from_origin(qp)
+        if end.shape[1] > 1 and qp.fit.state.steps == 1:  # a proof over classes needs more than its tolerance
+            active_set.newton_step(qp)
         if not _hold_vanished(model):
             break
     for a in range(count):

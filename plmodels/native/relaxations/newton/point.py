@@ -15,8 +15,8 @@ from plmodels.native.penalty import Penalty, below_within
 from plmodels.native.reference import by_reference
 from plmodels.native.relaxations import state
 from plmodels.native.relaxations.audit import sum_error
+from plmodels.native.relaxations.newton import by_class, norms, rows
 from plmodels.native.relaxations.newton import charges as charge
-from plmodels.native.relaxations.newton import norms, rows
 from plmodels.native.relaxations.newton.charges import Charges
 from plmodels.native.relaxations.newton.data import NewtonData
 from plmodels.native.relaxations.newton.model import Model, new_model
@@ -69,6 +69,7 @@ class Newton(NamedTuple):
     charges: Charges
     model: Model
     suspects: Products
+    plain: Products  # scratch
     table: Floats  # the loss at the point
     spare: Floats  # another, for `extract`
     anchor: Floats
@@ -97,6 +98,7 @@ def new(data: NewtonData) -> Newton:
         charge.new_charges(data),
         new_model(new_products(*shape)),
         new_products(*shape),
+        by_class.new_plain(*shape[:-1]),
         rows.new_table(data.loss),
         rows.new_table(data.loss),
         anchor,

@@ -14,14 +14,15 @@ from plmodels.native import curves
 from plmodels.native.jit import HUGE, copy, fill, kernel
 from plmodels.native.relaxations import audit as audits
 from plmodels.native.relaxations.audit import CLEAR, FLAT, UNPROVED, Audit, Design, blocked_error, sum_error
+from plmodels.native.relaxations.newton import by_class, norms, pricing, products, rows
 from plmodels.native.relaxations.newton import charges as charge
-from plmodels.native.relaxations.newton import norms, pricing, products, rows
 from plmodels.native.relaxations.newton.point import Newton, out_of_reach
 from plmodels.problem import Problem
 
 _LARGEST_CHANGE = 0.05  # well within the margin of `out_of_reach`
 _SLIGHT = 1e-2  # of what a proof may give up: a smaller doubt is not worth summing again
 _FADED = 1e-5  # of what a proof may give up: such a slope may belong to a row that can be separated
+_SMALL_LOSS = 1e-3  # of a bound: rows that are all but separated cost more
 _FAR = 1e200  # an error at which the slope of a vanishing loss is exactly 0
 _FORGETTING, _AFTER_FAILURE, _MOST_LEVERAGE = 0.8, 30.0, 1e8
 
@@ -99,7 +100,8 @@ def _change(newton: Newton, audit: Audit) -> float:
                 direction[classes - 1] = -1.0
                 direction[axis] = 1.0
     count = inner.state.slots
-    newton.fit.state.work += products.complete(inner, data.columns) + count * count * (count + 30)
+    newton.fit.state.work += by_class.complete(inner, newton.plain, data.columns, table[rows.DUAL], True)
+    newton.fit.state.work += count * count * (count + 30)
     matrix, needed, peaks = inner.matrix, 0.0, 0.0
     for a in range(count):
         square = matrix[a, a]
@@ -152,14 +154,26 @@ def _drop_faded(newton: Newton, allowance: float) -> bool:
 
 
 @kernel
+def _any_flat_feature(audit: Audit) -> bool:
+    found = False
+    for j in audit.suspects[: audit.state.suspects]:
+        found |= audit.role[j] == FLAT and j < len(audit.role) - 1
+    return found
+
+
+@kernel
 def prove(newton: Newton, audit: Audit, allowance: float) -> float:
     """A bound that falls short of the point's by its own gap and the share `allowance`, or UNPROVED."""
     run, own = newton.fit.state, newton.state
     while True:
         bound, lost = _bound(newton, audit, allowance)
-        if run.rough or lost <= allowance or not _drop_faded(newton, allowance):
+        # If every feature's penalty keeps growing, small slopes are real, and dropping them spoils the rest.
+        real = lost < _SMALL_LOSS and not _any_flat_feature(audit)
+        if run.rough or lost <= allowance or real or not _drop_faded(newton, allowance):
             break
-    if run.rough and run.dual >= own.goal:
+    short = lost > allowance and newton.data.loss.function == rows.KINKED and newton.end.shape[1] > 1
+    if short or (run.rough and run.dual >= own.goal):
+        run.rough = True  # so that the search asks for a finer solve
         violations = pricing.appraise(newton, run.loss)[3] / own.spread
         seen = 1.5 * lost / violations if bound != UNPROVED else _AFTER_FAILURE * own.leverage
         own.leverage = min(

@@ -29,6 +29,7 @@ _MOST_STEPS = 1000  # past these, the point is as good as it will get
 _FAST_ENOUGH, _SLOWEST = 1e-4, 0.2
 # A soft loss finds the rows at the kink in few steps, and a stiff one pins them there.
 _FIRST_STIFFNESS, _STIFFER, _STIFFEST = 1.0, 2.0, 1e5  # the last is over the objective
+_SOFTER = 100.0
 _KINKED_DAMPING, _SMOOTH_DAMPING = 0.3, 0.1  # the most that a solve starts with
 _WORSE_THAN_NONE = 2.0, 1e3  # a warm start's loss and its objective, over that of a fresh one
 _LARGEST_LOSS = 1e100  # an exponential is then near overflow
@@ -167,6 +168,10 @@ def _advance(newton: Newton) -> None:
     own.share, own.gain = step.advance(newton)
     stalled = own.gain <= _NO_GAIN * own.primal and own.excess <= _EXACT * own.primal
     own.stalls = own.stalls + 1 if stalled else 0
+    if own.stalls > 1 and newton.data.loss.function == rows.KINKED and own.stiffness > _FIRST_STIFFNESS:
+        # The anchors are right by now, and stiffness only magnifies the rounding that is left in the slopes.
+        own.stiffness, own.earlier_excess, own.stalls = own.stiffness / _SOFTER, HUGE, 0
+        _move_anchors(newton)
     slow = own.gain > min(_FAST_ENOUGH * newton.basis.used.rows**2, _SLOWEST) * earlier
     own.stale = own.share < 1.0 or slow or stalled
 
@@ -185,7 +190,7 @@ def _minimize(newton: Newton, goal: float) -> float:
             return FAILED
         if standing != _GO_ON or spent:
             break
-        if run.work > run.deadline and run.steps > first + 2:
+        if run.work > run.deadline and run.steps > first + 2 * (run.work < run.deadline + state.GRACE):
             return UNFINISHED
         run.steps += 1
         if _anchors_are_due(newton, own.bound):

@@ -1,14 +1,14 @@
 """One step of Newton's method: to the model's minimum, or as far that way as the objective keeps falling."""
 
 from plmodels.native.jit import HUGE, copy, dot, fill, kernel
+from plmodels.native.relaxations.newton import by_class, model, products, rows
 from plmodels.native.relaxations.newton import charges as charge
-from plmodels.native.relaxations.newton import model, products, rows
 from plmodels.native.relaxations.newton.point import Newton, keep_point, out_of_reach
 
 _FLAT_ENOUGH = 0.2  # of the first slope: a line search ends where the slope is no steeper
 _MOST_TRIES = 40
 _IDLE_SLOTS = 16  # and as many as are in use: past these, a new Hessian is cheaper than extending the old
-_ROUNDING = 1e-13  # of the objective
+_ROUNDING, _HIDDEN_SLOPE = 1e-13, 1e-15  # of the objective
 _LEAST_DAMPING, _SLIGHT_DAMPING, _MOST_DAMPING = 1e-14, 1e-3, 1e4
 
 
@@ -45,7 +45,8 @@ def _choose_variables(newton: Newton) -> tuple[int, float]:
             model.add_feature(newton.model, charges, newton.data.axes, j)
             newton.moving[count], count = j, count + 1
             steepest = max(steepest, charge.violation(charges, j) / (newton.data.size[j] + 1e-300))
-    newton.fit.state.work += products.complete(hessian, newton.data.columns)
+    curvature = newton.table[rows.CURVATURE]
+    newton.fit.state.work += by_class.complete(hessian, newton.plain, newton.data.columns, curvature, False)
     return count, min(steepest, newton.state.spread)
 
 
@@ -71,10 +72,13 @@ def _search(newton: Newton) -> tuple[float, float]:
     """(the share of the step to take, about what it gains)"""
     count, first, descent = newton.state.moving, newton.state.first, newton.state.descent
     low, low_value, low_slope, high, high_value, high_slope = 0.0, first, descent, 1.0, HUGE, HUGE
-    t = 1.0
-    for _ in range(_MOST_TRIES if descent < 0.0 else 0):
+    # Over classes, rounding in the norms hides the slope of the last steps, which a proof still needs.
+    t, hidden = 1.0, newton.end.shape[1] > 1 and abs(descent) <= _HIDDEN_SLOPE * abs(first)
+    for _ in range(_MOST_TRIES if descent < 0.0 else int(hidden)):
         value, slope = _at(newton, count, t)
         falls = value <= first + _ROUNDING * abs(first)
+        if falls and hidden:
+            return t, 0.0
         if falls and slope <= -_FLAT_ENOUGH * descent and (t == 1.0 or slope >= _FLAT_ENOUGH * descent):
             return t, max(first - value, -0.5 * descent * t)
         if slope < 0.0 and falls:
