@@ -11,6 +11,9 @@ if TYPE_CHECKING:
     from plmodels.native.relaxations.interface import Package
 
 _MOST_CORNERS = 2000  # the linear relaxation prices each for every feature
+# With so many classes and (class, row) pairs, thousands of pairs tie at their kinks. Pivots sort them out
+# one by one, and Newton's method all at once.
+_MANY_CLASSES, _MANY_CASES = 4, 10_000
 
 
 def folder_for(problem: Problem) -> str:
@@ -18,7 +21,8 @@ def folder_for(problem: Problem) -> str:
     if kind is Kind.SQUARED:
         return "quadratic"
     straight = kind is Kind.KINKED and not problem.ridge and penalty.norm != 2
-    return "linear" if straight and _corners(problem) <= _MOST_CORNERS else "newton"
+    crowded = problem.scores >= _MANY_CLASSES and problem.scores * len(problem.sample.y) >= _MANY_CASES
+    return "linear" if straight and not crowded and _corners(problem) <= _MOST_CORNERS else "newton"
 
 
 def _corners(problem: Problem) -> int:

@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from plmodels.accuracy import UNIT_ROUNDOFF
-from plmodels.native.jit import HUGE, dot, fill, kernel, record
+from plmodels.native.jit import HUGE, dot, fill, inline, kernel, record
 from plmodels.native.reference import by_reference
 from plmodels.problem import Problem
 
@@ -27,7 +27,9 @@ UNPROVED = -HUGE
 PRESSING = 1e-9
 # Operations that each cell goes through on its way from the user's table, with room to spare.
 _PREPARATION = 12
-_BLOCK = 512  # rows summed at a time, so that rounding error grows with this and not with n
+# Rows are summed in blocks, and those in groups, so that rounding error grows with these and hardly with n.
+_QUICK_BLOCK, _FINE_BLOCK, _GROUP = 512, 64, 64
+_MANY_ROWS = 10_000  # proofs then have less to spare, and take more care
 _MOST_SUSPECTS = 4000  # their factorisation then takes seconds
 
 _STATE = np.dtype(
@@ -89,22 +91,31 @@ def sum_error(terms: int) -> float:
     return (terms + _PREPARATION) * UNIT_ROUNDOFF
 
 
+@inline
+def _block(n: int) -> int:
+    return _FINE_BLOCK if n > _MANY_ROWS else _QUICK_BLOCK
+
+
 @kernel
 def blocked_error(n: int) -> float:
     """The same for `sum_and_mass`."""
-    return sum_error(min(n, _BLOCK) + n // _BLOCK)
+    blocks = n // _block(n)
+    return sum_error(min(n, _block(n)) + min(blocks, _GROUP) + blocks // _GROUP)
 
 
 @kernel
 def sum_and_mass(column: np.ndarray, dual: np.ndarray) -> tuple[float, float]:
     """(Σ xᵢ αᵢ, Σ |xᵢ αᵢ|)"""
-    total, mass = 0.0, 0.0
-    for start in range(0, len(column), _BLOCK):
-        cells, multipliers, part = column[start : start + _BLOCK], dual[start:], 0.0
-        for i in range(len(cells)):
-            part += cells[i] * multipliers[i]
-            mass += abs(cells[i] * multipliers[i])
-        total += part
+    total, mass, block = 0.0, 0.0, _block(len(column))
+    for first in range(0, len(column), _GROUP * block):
+        subtotal = 0.0
+        for start in range(first, min(first + _GROUP * block, len(column)), block):
+            cells, multipliers, part = column[start : start + block], dual[start:], 0.0
+            for i in range(len(cells)):
+                part += cells[i] * multipliers[i]
+                mass += abs(cells[i] * multipliers[i])
+            subtotal += part
+        total += subtotal
     return total, mass
 
 
@@ -207,8 +218,11 @@ def least_singular_value(matrix: np.ndarray, count: int, error: float) -> float:
     margin, square = 2.0 * count * (error + sum_error(count)), 0.9 if count == 1 else 1e-2
     while square > margin:
         if _definite(matrix, count, 1.0 - square - margin):
-            more = square < 1e-2 and _definite(matrix, count, 1.0 - 10.0 * square - margin)
-            return math.sqrt(10.0 * square if more else square)
+            for _ in range(3 if square < 1e-2 or error > _MANY_ROWS * UNIT_ROUNDOFF else 0):
+                if not (square < 0.25 and _definite(matrix, count, 1.0 - 3.3 * square - margin)):
+                    break
+                square *= 3.3
+            return math.sqrt(square)
         square *= 1e-2
     return 0.0
 

@@ -28,6 +28,7 @@ from plmodels.native.search.tree import (
 )
 
 _MOST_ALLOWANCE = 1e-3  # of a bound: a proof that may give up this much is as cheap as it gets
+_NEARLY_ALL = 0.7  # of what a bound has to spare: the allowance of a second proof
 _MARGIN = 0.2  # of an interval: the least that a split takes off it, so that intervals do shrink
 _FAR = 0.8  # of the cutoff: a few more exclusions will not lift a bound from below this
 # Deeper nodes that branch just keep their parent's bound: a search's bound is that of a shallow open node.
@@ -91,9 +92,15 @@ def _proved(relaxation: Relaxation, audit: Audit, estimate: float, needed: float
     spare = (
         min(0.1 * abs(estimate - needed) / estimate, _MOST_ALLOWANCE) if estimate > needed or rough else 0.0
     )
-    bound = prove(relaxation, audit, max(0.1 * gaps.proved, spare))
-    audit.state.failed = bound == UNPROVED
-    return max(bound, constant)
+    allowance, bound = max(0.1 * gaps.proved, spare), constant
+    for _ in range(2):
+        proved = prove(relaxation, audit, allowance)
+        bound, audit.state.failed = max(bound, proved), proved == UNPROVED
+        # Violations that were just too large to pay for directly may have cost far more as suspects.
+        earlier, allowance = allowance, min(_NEARLY_ALL * (estimate - needed) / estimate, _MOST_ALLOWANCE)
+        if bound >= needed or allowance <= earlier:
+            break
+    return bound
 
 
 @kernel

@@ -50,7 +50,9 @@ class Sample(NamedTuple):
     errors: np.ndarray  # by case
     dual: np.ndarray  # by case: the slope of each one's line or, if it was drawn, its multiplier
     origin: np.ndarray  # each term's value there
-    leverage: np.ndarray  # by row: how far its error moves, as a sum of squares over the directions met so far
+    leverage: (
+        np.ndarray
+    )  # by row: how far its error moves, as a sum of squares over the directions met so far
     met: np.ndarray  # by feature: whether that sum holds it
     # All the rest is scratch.
     bins: np.ndarray  # by case; for a nonbasic one, −1 − its column
@@ -170,7 +172,9 @@ def _draw(sample: Sample, tab: Tableau, data: LinearData) -> None:
     for first in range(0, len(errors), n):
         own, bins = errors[first:], sample.bins[first:]
         for i in range(n):
-            bins[i] = np.float64(own[i] * own[i] / sample.leverage[i]).view(np.int64) >> _BIN_SHIFT & _BINS - 1
+            bins[i] = (
+                np.float64(own[i] * own[i] / sample.leverage[i]).view(np.int64) >> _BIN_SHIFT & _BINS - 1
+            )
     for c in range(tab.basis.used.rows):
         if tab.nonbasic[c] < tab.state.rows:
             sample.bins[tab.case[tab.nonbasic[c]]] = -1 - c

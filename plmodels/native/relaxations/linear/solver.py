@@ -81,7 +81,17 @@ def new(data: LinearData) -> Linear:
     waiting = (np.zeros(_BATCH, np.int64), np.zeros(_BATCH))
     reach = np.array([data.upper, -data.lower])
     return Linear(
-        data, tab, sample, tab.basis, state.new_fit(features - 1), constant, up, down, reach, *scratch, *waiting
+        data,
+        tab,
+        sample,
+        tab.basis,
+        state.new_fit(features - 1),
+        constant,
+        up,
+        down,
+        reach,
+        *scratch,
+        *waiting,
     )
 
 
@@ -284,7 +294,11 @@ def _price(lp: Linear) -> tuple[float, int]:
             count = shortlist(lp.entering, lp.violation, count, _BATCH, best, largest)
     for slot in range(lp.basis.used.rows):
         lp.slot_of[tab.variable[slot]] = 0
-    lp.fit.state.work += priced * ((1 + 2 * tab.sampled) * len(lp.dual) + 5 * data.atoms.size + 30) + 20 * len(data.columns) + 3000
+    lp.fit.state.work += (
+        priced * ((1 + 2 * tab.sampled) * len(lp.dual) + 5 * data.atoms.size + 30)
+        + 20 * len(data.columns)
+        + 3000
+    )
     return (bound if worst <= _DRIFT * tolerance else FAILED), count
 
 
@@ -323,7 +337,7 @@ def _publish(lp: Linear) -> None:
 
 @kernel
 def _review(lp: Linear, unbounded: bool) -> int:
-    """Hold the minimum of a sample's model against all the rows, and leave the model's multipliers in `dual`."""
+    """Hold the minimum of a sample's model against all the rows, and leave its multipliers in `dual`."""
     tab, sample, multipliers = lp.tab, lp.sample, lp.sample.by_term
     if not unbounded:
         speck = _SPECK * tableau.rounding_level(tab)

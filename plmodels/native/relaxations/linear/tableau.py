@@ -163,7 +163,7 @@ def coefficients(
 
 @kernel
 def multipliers(tab: Tableau, speck: float, result: np.ndarray, terms: int) -> None:
-    """Write those of the first so many terms. A data row's keep within its slopes, and are 0 up to `speck`."""
+    """Write those of the first so many terms. A data row's lies within its slopes, and is no mere speck."""
     copy(result, tab.slope, terms)
     for c in range(tab.basis.used.rows):
         term, multiplier = tab.nonbasic[c], -tab.reduced_cost[c]
