@@ -1,8 +1,10 @@
 """When a solve stops, and how it reports on the way."""
 
 import math
+import threading
 import time
-from collections.abc import Callable, Generator, Mapping
+from collections.abc import Callable, Generator, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal, NamedTuple
 
@@ -56,6 +58,8 @@ class Control:
     solver_options: Mapping[str, Any] = field(default_factory=dict)  # in an outside solver's own spelling
     log: Callable[[str], None] | None = None  # hears that solver's log, a piece at a time
     cutoff: float = math.inf  # a route may finish as soon as its bound is within the gap of this
+    keep: Callable[[Any], None] | None = None  # is handed the best answer so far, now and then
+    halt: threading.Event | None = None  # by which another thread says that the time is up
     work_done: float = 0.0
     started: float = field(default_factory=time.monotonic)
 
@@ -78,6 +82,8 @@ class Control:
     @property
     def remaining(self) -> float:
         """Seconds left: never negative, and inf without a limit."""
+        if self.halt and self.halt.is_set():
+            return 0.0
         return math.inf if self.time_limit is None else max(0.0, self.time_limit - self.elapsed)
 
     def share(self, part: float) -> Control:
@@ -86,12 +92,23 @@ class Control:
             self, time_limit=None if self.time_limit is None else self.elapsed + part * self.remaining
         )
 
+    @contextmanager
+    def aside(self, **changes: Any) -> Iterator[Control]:
+        """The same clock and count of work, for another problem that is solved on the way."""
+        other = replace(self, keep=None, cutoff=math.inf, **changes)
+        yield other
+        self.started, self.work_done = other.started, other.work_done
+
     def report(self, objective: float, bound: float, nodes: int) -> None:
         if self.progress is not None:
             self.progress(Progress(objective, bound, nodes, self.elapsed))
 
     def run(
-        self, steps: Steps, figures: Callable[[], tuple[float, float, int]], work_a_second: float = 1.0
+        self,
+        steps: Steps,
+        figures: Callable[[], tuple[float, float, int]],
+        work_a_second: float = 1.0,
+        answer: Callable[[], Any] | None = None,
     ) -> Literal["finished", "time_limit", "interrupted"]:
         """Take steps until they end or a limit does. `figures` gives (objective, bound, nodes)."""
         allowed = self.work_done + (self.work_limit or math.inf)
@@ -101,9 +118,12 @@ class Control:
                 self.work_done += work / work_a_second
                 if self.work_done >= allowed or self.remaining == 0:
                     return "time_limit"
-                if self.progress and self.elapsed >= report_at:
+                if (self.progress or self.keep) and self.elapsed >= report_at:
                     report_at = self.elapsed + _REPORT_SECONDS
-                    self.report(*figures())
+                    if self.keep and answer:
+                        self.keep(answer())
+                    if self.progress:
+                        self.report(*figures())
         except KeyboardInterrupt:
             return "interrupted"
         finally:

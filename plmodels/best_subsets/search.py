@@ -15,7 +15,7 @@ import numpy as np
 from plmodels.aliases import Mask
 from plmodels.best_subsets.standings import Family, Member, Standings
 from plmodels.control import Control
-from plmodels.native import enumeration
+from plmodels.native import enumeration, grouping
 from plmodels.problem import OwnTerms, Problem
 from plmodels.routes import Route
 from plmodels.rules import OUT, Row
@@ -28,6 +28,7 @@ _FIRST_LOOK = 0.03  # work for each family before any gets more, so that every s
 _LOOK_PER_CELL = 1e-7
 _BUILDING = 3.0  # more for an outside solver, whose model takes a while to build
 _GLANCE = 0.02  # seconds, for a size that has nothing when the time is up
+_ALL_GLANCES = 0.5  # seconds: after them, a size takes the best smaller model
 _BEFORE_A_LOOK = 1.0  # work for the enumeration, which needs no other search unless it is long
 _LISTING_SHARE = 0.5  # of a limit, where other searches wait
 _BETWEEN_REPORTS = 0.25
@@ -45,7 +46,7 @@ class Search:
         self._progress = progress
         self.route, self.problem, self.standings, self.control = route, problem, standings, control
         self.sizes, self._group_of = list(standings.families), problem.group_of
-        self._leaders = np.unique(self._group_of, return_index=True)[1].tolist()
+        self._leaders = grouping.leaders(problem)
         # Under other rules a subset cannot always be filled up with idle features.
         self._fillable = not (route.custom or (problem.ruled and problem.rules.restrictive))
         root = problem.rules.root if problem.ruled else None
@@ -69,7 +70,7 @@ class Search:
         if outside := [leaders[g] for g in family.outside]:
             rows.append(Row("left out", outside, [1.0] * len(outside), 0.0))
         if not self._fillable:
-            rows.append(Row(f"a size of {family.size}", leaders, [-1.0] * len(leaders), -family.size))
+            rows.append(grouping.at_least(leaders, family.size))
         return self.problem.replace(max_features=family.size).held_to(rows)
 
     def _filled(self, support: Mask, family: Family) -> Mask:
@@ -101,16 +102,19 @@ class Search:
         if stop == "interrupted":
             raise KeyboardInterrupt
 
+    def _consider(self, family: Family, candidate: Candidate, solution: Solution) -> None:
+        if solution.found and (family.leader is None or solution.objective < family.leader.objective):
+            support = self._filled(solution.support, family)
+            filled = candidate._replace(own=(candidate.own or OwnTerms())._replace(used=support))
+            family.leader = Member(support, self.standings.width(support), solution.objective, filled)
+
     def _solve(self, family: Family, work: float, seconds: float) -> None:
         limits = self._limits(work, seconds, self.standings.cutoffs([family.size])[family.size])
         problem = self._within(family)
         candidate, solution = self.route.for_rules(problem, self._start(family)).solve(problem, limits)
         family.tries, family.bound = family.tries + 1, max(family.bound, solution.bound)
         family.searched = candidate.stop not in ("time_limit", "interrupted")
-        if solution.found and (family.leader is None or solution.objective < family.leader.objective):
-            support = self._filled(solution.support, family)
-            filled = candidate._replace(own=(candidate.own or OwnTerms())._replace(used=support))
-            family.leader = Member(support, self.standings.width(support), solution.objective, filled)
+        self._consider(family, candidate, solution)
         if candidate.stop == "infeasible":
             self._why_empty[family.size] = candidate
             self.standings.families[family.size].remove(family)
@@ -119,8 +123,7 @@ class Search:
     def _divide(self, family: Family) -> None:
         """Leave the family with its leader alone."""
         assert family.leader and family.leader.candidate.coef is not None
-        size = np.abs(np.atleast_2d(family.leader.candidate.coef)).max(axis=0)
-        strength = np.bincount(self._group_of, size * self.problem.unit_scaling[1])
+        strength = grouping.strengths(self.problem, family.leader.candidate.coef)
         free = set(self._group_of[family.leader.support].tolist()) - family.inside
         # The families that come first are the large ones, and lacking a strong group soon rules them out.
         for group in sorted(free, key=lambda g: -strength[g]):
@@ -170,6 +173,10 @@ class Search:
     def _spent(self) -> bool:
         return self.control.remaining == 0 or self._work_left <= 0
 
+    @property
+    def _overdue(self) -> bool:
+        return self.control.elapsed > (self.control.time_limit or math.inf) + _ALL_GLANCES
+
     def _report(self, elsewhere: Iterable[int] = ()) -> None:
         if self._progress:
             self._progress(
@@ -182,6 +189,9 @@ class Search:
         for place, size in enumerate(sizes):
             for family in self._open(size, self.standings.cutoffs([size])[size]):
                 if family.tries or family.searched or (self._spent and family.leader):
+                    continue
+                if self._overdue and (smaller := self._start(family)):
+                    self._consider(family, smaller, verify(self._within(family), smaller, self.control))
                     continue
                 work, seconds = (
                     left / (len(sizes) - place) for left in (self._work_left, self.control.remaining)

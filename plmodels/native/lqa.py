@@ -4,13 +4,14 @@
 A coefficient that becomes tiny is dropped, and never returns.
 """
 
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
 
 from plmodels import shape
 from plmodels.aliases import Floats
-from plmodels.control import Control
+from plmodels.control import DEFAULT_GAP, Control, Steps
 from plmodels.losses import Kind
 from plmodels.native import engine
 from plmodels.native.units import Units
@@ -23,6 +24,11 @@ _SETTLED = 1e-6  # a step this short changes the objective by about the default 
 _SMALLEST_RESIDUAL = 1e-6  # caps the weight of a row that is at its kink
 _SMALLEST_RIDGE = 1e-9  # keeps the system regular where the penalty is flat
 _MOST_STEPS = 500  # convergence is linear, and can be very slow at a kink
+_SECONDS_A_CELL, _SECONDS_A_PRODUCT = 3e-9, 4e-11  # nominal
+
+
+def step_seconds(rows: int, features: int) -> float:
+    return rows * features * (_SECONDS_A_CELL + _SECONDS_A_PRODUCT * min(rows, features))
 
 
 def _weighted_ridge(columns: Floats, weight: Floats, target: Floats, ridge: Floats) -> np.ndarray:
@@ -37,9 +43,9 @@ def _weighted_ridge(columns: Floats, weight: Floats, target: Floats, ridge: Floa
 
 class LocalQuadratic:
     def __init__(self, problem: Problem) -> None:
-        self.units, pilot = Units(problem), problem.replace(penalty="l2", lam=problem.pilot_lambda)
-        first: Any = engine(pilot, "exact").solve(pilot, Control())
-        self.start = self.units.point(first.coef, first.intercept)[0] * self.units.columns.any(axis=1)
+        self.units, self._pilot = Units(problem), problem.replace(penalty="l2", lam=problem.pilot_lambda)
+        self.v = np.zeros(len(self.units.columns))
+        self._start: Floats | None = None
 
     def _loss_model(self, problem: Problem, scores: Floats) -> tuple[Floats, Floats]:
         """Weights and targets of the quadratic that touches the loss at these scores."""
@@ -67,23 +73,38 @@ class LocalQuadratic:
         following[-1] = following[-1] or problem.intercept * _SETTLED**3  # the intercept is never dropped
         return following
 
-    def fit(self, problem: Problem, control: Control) -> tuple[Floats, Stop]:
-        v = self.start
-        stop: Stop = "local"
-        try:
-            steps: list[float] = []
-            while len(steps) < _MOST_STEPS:
-                before, v = v, self._step(problem, v)
-                steps.append(np.abs(v - before).max())
+    def _first_fit(self, control: Control) -> Stop:
+        """The L2 fit, which serves every λ unless it was cut short."""
+        with control.aside(gap=DEFAULT_GAP, progress=None, work_limit=None) as plain:
+            first: Any = engine(self._pilot, "exact").solve(self._pilot, plain)
+        self.v = self.units.point(first.coef, first.intercept)[0] * self.units.columns.any(axis=1)
+        self._start = self.v if first.stop == "finished" else None
+        return first.stop
+
+    def steps(self, problem: Problem, control: Control) -> Steps:
+        """Yields nominal seconds, and leaves the latest point in `v`."""
+        if self._start is not None:
+            self.v = self._start
+        elif self._first_fit(control) == "interrupted":
+            raise KeyboardInterrupt
+        yield 0.0
+        lengths: list[float] = []
+        # If the weights outgrow doubles, the latest point is the answer.
+        with suppress(np.linalg.LinAlgError):
+            while len(lengths) < _MOST_STEPS:
+                before, self.v = self.v, self._step(problem, self.v)
+                lengths.append(np.abs(self.v - before).max())
+                yield step_seconds(len(problem.sample.y), int(np.count_nonzero(before)))
                 # Leaving a kink begins with short steps too, but those grow.
-                if (len(steps) > 2 and steps[-1] <= min(steps[-2], _SETTLED)) or control.remaining == 0:
-                    break
-        except KeyboardInterrupt:
-            stop = "interrupted"
-        except np.linalg.LinAlgError:  # the weights have outgrown doubles, so the latest point is the answer
-            pass
-        return v, stop
+                if len(lengths) > 2 and lengths[-1] <= min(lengths[-2], _SETTLED):
+                    return
+
+    def _candidate(self, stop: Stop = "local") -> Candidate:
+        return Candidate(*self.units.coefficients(self.v[None]), 0.0, stop, "native")
 
     def solve(self, problem: Problem, control: Control) -> Candidate:
-        v, stop = self.fit(problem, control)
-        return Candidate(*self.units.coefficients(v[None]), 0.0, stop, "native")
+        def figures() -> tuple[float, float, int]:
+            return problem.evaluate(*self.units.coefficients(self.v[None]))[0], 0.0, 0
+
+        stop = control.run(self.steps(problem, control), figures, answer=self._candidate)
+        return self._candidate(stop if stop == "interrupted" else "local")

@@ -24,7 +24,7 @@ def stages(request, monkeypatch):
     """Small problems end in the first stage unless its budgets are taken away."""
     if request.param == "every stage":
         for name, value in {
-            "_QUICK": 1,
+            "QUICK": 1,
             "_FEW_NODES": 0,
             "_ALONE": 1000,
             "_PASSES_ALONE": 0,

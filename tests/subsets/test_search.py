@@ -214,7 +214,7 @@ def test_a_cap_is_proved_among_many_features():
 def test_a_plain_count_is_enumerated_when_the_tree_is_slow(monkeypatch):
     X, y = correlated(40, 14, 8, rho=0.9)
     monkeypatch.setattr(counting, "_HEAD_START", 1e3)
-    monkeypatch.setattr("plmodels.native.search.schedule._QUICK", 1e3)
+    monkeypatch.setattr("plmodels.native.search.schedule.QUICK", 1e3)
     losses = np.array([y.var(), *(least_losses(X, y, size)[0] for size in range(1, 15))])
     for solution in plmodels.path(Problem(X, y, penalty="l0", epsilon=0), [1, 0.2, 0.05, 0.01]):
         assert solution.status == "optimal"

@@ -1,6 +1,5 @@
 """The l2 penalty on more columns than rows: find the point in n dimensions, and prove it on all columns."""
 
-import dataclasses
 from typing import Any
 
 import numpy as np
@@ -62,10 +61,13 @@ class WideRidge:
         return self.reduction.expanded(z), relaxation.table[rows.DUAL], found.stop
 
     def solve(self, problem: Problem, control: Control) -> Candidate:
-        sharper = dataclasses.replace(control, gap=_SHARPER * max(control.gap, SMALLEST_GAP))
-        v, dual, stop = self._by_ascent(problem, sharper) or self._by_reduction(problem, sharper)
-        control.started = sharper.started
+        with control.aside(gap=_SHARPER * max(control.gap, SMALLEST_GAP)) as sharper:
+            v, dual, stop = self._by_ascent(problem, sharper) or self._by_reduction(problem, sharper)
+        unproved = Candidate(*self.units.coefficients(v), 0.0, stop, "native")
+        if stop != "finished":
+            return unproved
+        if control.keep:
+            control.keep(unproved)
         search = BranchAndBound(problem, prove=True, units=self.units)
         solver.hold_at(search.team.main.relaxation, v, dual)
-        found = search.solve(problem, control)
-        return found if stop == "finished" else found._replace(stop=stop)
+        return search.solve(problem, control)

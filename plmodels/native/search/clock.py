@@ -6,9 +6,10 @@ from contextlib import closing
 from plmodels.control import Control, Steps
 from plmodels.native.jit import compiler
 from plmodels.native.relaxations.state import WORK_PER_SECOND
-from plmodels.solution import Stop
+from plmodels.solution import Candidate, Stop
 
 SLICE = 0.01 * WORK_PER_SECOND  # the work of one step: Python's part is then slight, and Ctrl-C prompt
+QUICK = 0.002 * WORK_PER_SECOND  # for a search before any heuristic: most small problems are proved within it
 
 
 def _off_the_clock(steps: Steps, control: Control) -> Steps:
@@ -21,5 +22,10 @@ def _off_the_clock(steps: Steps, control: Control) -> Steps:
             yield work
 
 
-def run(steps: Steps, control: Control, figures: Callable[[], tuple[float, float, int]]) -> Stop:
-    return control.run(_off_the_clock(steps, control), figures, WORK_PER_SECOND)
+def run(
+    steps: Steps,
+    control: Control,
+    figures: Callable[[], tuple[float, float, int]],
+    answer: Callable[[], Candidate] | None = None,
+) -> Stop:
+    return control.run(_off_the_clock(steps, control), figures, WORK_PER_SECOND, answer)

@@ -17,7 +17,7 @@ import numpy as np
 
 from plmodels.control import Control, Steps
 from plmodels.losses import Kind
-from plmodels.native import enumeration
+from plmodels.native import enumeration, grouping
 from plmodels.native.enumeration.engine import Enumerator
 from plmodels.native.enumeration.products import Products
 from plmodels.native.relaxations.state import WORK_PER_SECOND
@@ -26,13 +26,12 @@ from plmodels.native.search.local import POOL
 from plmodels.native.search.schedule import BranchAndBound
 from plmodels.native.units import Prepared
 from plmodels.problem import Problem
-from plmodels.rules import IN, OUT, Row
-from plmodels.solution import SMALLEST_GAP, Candidate, Fit, fit_of, holding, least_fit, relative_gap
+from plmodels.rules import IN, OUT
+from plmodels.solution import SMALLEST_GAP, Candidate, Fit, Stop, fit_of, holding, least_fit, relative_gap
 
 _HEAD_START = 0.01 * WORK_PER_SECOND  # of the likelier search, which spares most problems the others' set-up
 _FAVOUR = 8.0  # times the other's work goes to the likelier search
 _LONGER = 1.2  # each turn than the last
-_QUICK = 0.002 * WORK_PER_SECOND
 _ROUNDING = 1e-12
 _HEDGE = 0.9  # a price above what a feature is worth is far worse than one below it
 _LEAN = 0.55  # towards the next feature's gain, in the logarithm
@@ -124,7 +123,14 @@ class _Race:
             fit, bound, self._nodes[self._latest] = self._latest.figures()
             self._bound = max(self._bound, bound)
             self.best = fit if fit is not None and fit.objective < self.best.objective else self.best
-        return self.best.objective, min(self._bound, self.best.objective), sum(self._nodes.values())
+        return self.best.objective, self._bound, sum(self._nodes.values())
+
+    def candidate(self, stop: Stop = "time_limit") -> Candidate:
+        (_, bound, nodes), best = self.figures(), self.best
+        caveats = self._engine.tree.team.caveats() if "tree" in self._engine.__dict__ else ()
+        return Candidate(
+            best.coef, best.intercept, bound, stop, "native", None, nodes, caveats=caveats, own=best.own
+        )
 
     def _turn(self, search: _Search, work: float, steps: Steps | None = None) -> Steps:
         """Take some of the search's own steps, or others that work on its best solution."""
@@ -155,7 +161,7 @@ class _Race:
         problem, best, groups = self._problem, self.best, self._problem.group_of
         status = problem.rules.root if problem.ruled else np.zeros(len(groups))
         size = min(problem.max_features or 0, int(np.count_nonzero(status != OUT)))
-        strength = np.bincount(groups, np.abs(np.atleast_2d(best.coef)).max(axis=0) * problem.unit_scaling[1])
+        strength = grouping.strengths(problem, best.coef)
         strength[(strength == 0) | (status == IN)] = np.inf
         if strength.min() == np.inf:
             return None
@@ -166,9 +172,9 @@ class _Race:
             return None
         price = _HEDGE * min(last, last * max(following / last, _LEAST_GAIN) ** _LEAN)
         price = min(price, _DEAREST * self._goal / size)
-        leaders, shares = np.unique(groups, return_index=True)[1].tolist(), 1 / np.bincount(groups)[groups]
+        leaders, shares = grouping.leaders(problem), 1 / np.bincount(groups)[groups]
         stated = problem.replace(lam=price, penalty="l0", epsilon=0.0, penalty_factor=shares)
-        stated = stated.held_to([Row("the size", leaders, [-1.0] * len(leaders), -size)])
+        stated = stated.held_to([grouping.at_least(leaders, size)])
         finer = dataclasses.replace(
             self._control, gap=self._control.gap / (1 + 2 * price * size / self._goal)
         )
@@ -184,7 +190,7 @@ class _Race:
             return plain
         priced = curved and not (problem.ruled and problem.rules.restrictive)
         if p <= POOL:
-            yield from self._turn(plain, _QUICK)
+            yield from self._turn(plain, clock.QUICK)
         if not self._proved and (priced or p > POOL):
             yield from self._turn(plain, math.inf, plain.engine.heuristics.from_best())
         return (priced and not self._proved and (yield from self._priced_tree())) or plain
@@ -227,9 +233,4 @@ class Counting:
         if start is not None and start.coef is not None:
             fits.append(fit_of(problem, start.coef, start.intercept, start.own))
         race = _Race(self, problem, price, control, min(fits, key=lambda fit: fit.objective))
-        stop = clock.run(race.steps(), control, race.figures)
-        (_, bound, nodes), best = race.figures(), race.best
-        caveats = self.tree.team.caveats() if "tree" in self.__dict__ else ()
-        return Candidate(
-            best.coef, best.intercept, bound, stop, "native", None, nodes, caveats=caveats, own=best.own
-        )
+        return race.candidate(clock.run(race.steps(), control, race.figures, race.candidate))

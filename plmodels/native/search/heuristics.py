@@ -1,12 +1,12 @@
 """Where the local search starts from: nothing, the best solution so far, and random changes to that."""
 
-from typing import Any
-
 import numpy as np
 
 from plmodels.aliases import Floats
 from plmodels.control import Control, Steps
 from plmodels.native import curves, refusal
+from plmodels.native.lqa import LocalQuadratic, step_seconds
+from plmodels.native.relaxations.state import WORK_PER_SECOND
 from plmodels.native.search import local
 from plmodels.native.search.clock import SLICE
 from plmodels.native.search.decisions import new_decisions
@@ -15,6 +15,7 @@ from plmodels.native.search.scaled import Scaled
 from plmodels.problem import Problem
 
 KICKS = 10  # in the local method: enough for the medium reference cases
+_LONGEST_LQA, _LONGEST_LQA_STEP = 1.0, 0.02  # nominal seconds; the L2 fit takes dozens of steps
 
 
 class Heuristics:
@@ -24,7 +25,7 @@ class Heuristics:
         self.walk = local.new_walk(len(scaled.penalty.least), self.relaxation.basis)
         self.decisions = new_decisions(scaled.problem)
         self.random = np.random.default_rng(0)
-        self.lqa: Any = None
+        self.lqa: LocalQuadratic | None = None
 
     def _walk_from(self, anchor: Floats, moves: bool = True) -> Steps:
         self.walk.anchor[:], self.walk.state["stage"], self.walk.state["earlier"] = anchor, local.NEW, np.inf
@@ -58,12 +59,14 @@ class Heuristics:
         yield from self._walk_from(self.best.size[:-1], moves=False)
 
     def from_lqa(self, problem: Problem) -> Steps:
-        """Walk down from the slides' local solution, so that an unfinished proof is never worse than that."""
-        if refusal(problem, "lqa") is None:
-            from plmodels.native.lqa import LocalQuadratic
-
-            self.lqa = self.lqa or LocalQuadratic(problem)
-            yield from self._walk_from(np.abs(self.lqa.fit(problem, Control(time_limit=None))[0][:-1]))
+        """Walk down from the slides' local solution, or from as near to it as a little work gets."""
+        if refusal(problem, "lqa") is None and step_seconds(*problem.sample.X.shape) < _LONGEST_LQA_STEP:
+            self.lqa, spent = self.lqa or LocalQuadratic(problem), 0.0
+            for seconds in self.lqa.steps(problem, Control(time_limit=None)):
+                yield seconds * WORK_PER_SECOND
+                if (spent := spent + seconds) > _LONGEST_LQA:
+                    break
+            yield from self._walk_from(np.abs(self.lqa.v[:-1]))
 
     def alone(self, problem: Problem) -> Steps:
         """The `local` method. With λ inside the penalty: the local linear approximation, from the lasso."""

@@ -161,8 +161,11 @@ def _try_additions(
         if not _paid(walk, penalty, j):
             promise = descent_rate(relaxation, j) + abs(relaxation.fit.value[j])
             count = shortlist(walk.candidates, walk.rates, count, tries, j, promise)
+    meter = relaxation.fit.state
     for place in range(count):
         j = walk.candidates[place]
+        if meter.work > meter.deadline + state.GRACE:
+            break
         if not decisions.state.ruled:
             _touch(relaxation, penalty, j, _far(penalty, j))
         elif not _arrange(walk, relaxation, penalty, decisions, removed, j):

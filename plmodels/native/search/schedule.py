@@ -17,7 +17,7 @@ from plmodels.native.penalty import compiled
 from plmodels.native.relaxations.state import WORK_PER_SECOND
 from plmodels.native.search import clock, incumbent
 from plmodels.native.search.branching import Gaps
-from plmodels.native.search.clock import SLICE
+from plmodels.native.search.clock import QUICK, SLICE
 from plmodels.native.search.heuristics import KICKS, Heuristics
 from plmodels.native.search.local import POOL
 from plmodels.native.search.scaled import Scaled
@@ -27,7 +27,6 @@ from plmodels.native.units import Prepared, Units
 from plmodels.problem import Problem
 from plmodels.solution import SMALLEST_GAP, Candidate, Stop, first_members, fit_of
 
-_QUICK = 0.002 * WORK_PER_SECOND  # before any heuristic: most small problems are proved within it
 _FEW_FEATURES, _FEW_NODES = 25, 200  # such a tree costs less than the heuristics, however many rows
 _ALONE = 0.005 * WORK_PER_SECOND  # before a second worker joins, which takes a fraction of that
 _PASSES_ALONE = 400  # over the data: on large tables a second worker is dear to set up
@@ -130,7 +129,7 @@ class BranchAndBound:
         # An outlying response adds a huge constant to the objective, which must not blunt the search.
         sharpness = min(1.0, _OUTLIERS_SHARE * self.scaled.units.yardstick / problem.loss_scale)
         gaps = Gaps(max(0.5 * gap * sharpness, _FINEST_GAP), 0.9 * gap, team.cutoff)
-        yield from team.search_alone(gaps, np.inf if problem.convex else _QUICK)
+        yield from team.search_alone(gaps, np.inf if problem.convex else QUICK)
         while main.floating and len(problem.feature_names) <= _FEW_FEATURES and team.nodes() < _FEW_NODES:
             yield main.search(gaps, SLICE)
         if main.finished:
@@ -168,7 +167,7 @@ class BranchAndBound:
         self.team.begin(min(control.cutoff / self.scaled.units.yardstick, HUGE))
         return self._steps(problem, control)
 
-    def candidate(self, stop: Stop) -> Candidate:
+    def candidate(self, stop: Stop = "time_limit") -> Candidate:
         team, (_, bound, nodes) = self.team, self.team.figures()
         coef, intercept = incumbent.in_users_units(team.best, self.scaled.units)
         own = incumbent.held_in(team.best, self.scaled.problem, coef)
@@ -176,5 +175,5 @@ class BranchAndBound:
 
     def solve(self, problem: Problem, control: Control) -> Candidate:
         control.started, self._compiling = control.started + self._compiling, 0.0
-        stop = clock.run(self.begin(problem, control), control, self.team.figures)
+        stop = clock.run(self.begin(problem, control), control, self.team.figures, self.candidate)
         return self.candidate(stop if self.prove or stop == "interrupted" else "local")

@@ -129,12 +129,12 @@ def hand_over(busy: Tree, idle: Tree) -> Tree:
         return idle
     depth = int(waiting[0]) + 1
     idle = with_room(idle, depth)
-    busy.levels["open"][depth - 1] = False
     taken = idle.levels[:depth]
     taken[:] = busy.levels[:depth]
     taken["start"] = taken["end"] = 0
-    taken["upper"][-1] = not taken["upper"][-1]
+    taken["upper"][-1], taken["open"][-1] = not taken["upper"][-1], False
     idle.state["stage"], idle.state["depth"], idle.state["bound"] = MOVED, depth, taken["bound"][-1]
+    busy.levels["open"][depth - 1] = False  # only now, or Ctrl-C could leave the node in neither tree
     return idle
 
 
