@@ -13,6 +13,7 @@ from plmodels.control import Control, Progress
 from plmodels.errors import InputError, SolverError, choose, listing
 from plmodels.losses import Kind
 from plmodels.mip import Blueprint
+from plmodels.native import supervisor
 from plmodels.problem import OwnTerms, Problem
 from plmodels.solution import SMALLEST_GAP, Candidate, Solution, least_fit, relative_gap, verify
 
@@ -24,6 +25,7 @@ METHODS = ("exact", "local", "lqa")
 _FIRST_FIT_SHARE = 0.2  # of the time, for a solver whose bounds will not be used
 _RELAXED_SHARE = 0.5  # of the time, for the engine on a user's model without its other constraints
 _MORE_WORK = 4.0
+_MOST_CELLS_FOR_HIGHS = 5_000_000  # as a second opinion: a larger model takes minutes and gigabytes to state
 
 
 def _takes_native(problem: Problem, solver: str, method: str, only_rules: bool) -> bool:
@@ -44,7 +46,7 @@ def _takes_native(problem: Problem, solver: str, method: str, only_rules: bool) 
 def _best_local(problem: Problem, control: Control) -> Candidate | None:
     """The better of the local methods, so that an unfinished proof is never worse than they are."""
     methods = [method for method in ("local", "lqa") if native.refusal(problem, method) is None]
-    found = [native.engine(problem, method).solve(problem, control) for method in methods]
+    found = [supervisor.engine(problem, method).solve(problem, control) for method in methods]
     best = min(found, key=lambda candidate: verify(problem, candidate, control).objective, default=None)
     stopped = any(candidate.stop == "interrupted" for candidate in found)
     return best._replace(stop="interrupted") if best and stopped else best
@@ -79,7 +81,7 @@ class Route:
 
     @cached_property
     def _engine(self) -> native.Engine:
-        return native.engine(self._problem, self.method, self._start, self.prepared)
+        return supervisor.engine(self._problem, self.method, self._start, self.prepared)
 
     def for_rules(self, problem: Problem, start: Candidate | None) -> Route:
         """The same route for the same problem under other rules, which `start` obeys."""
@@ -152,7 +154,7 @@ class Route:
         from plmodels.rational import search
 
         if native.refusal(problem, "exact") is None:
-            candidate = native.engine(problem, "exact").solve(problem, control)
+            candidate = supervisor.engine(problem, "exact").solve(problem, control)
         else:
             candidate = search.solve(problem, control, start)
         return candidate._replace(notes=(f"{why} The native solver took over.",) * (self._solver != "auto"))
@@ -215,7 +217,8 @@ class Route:
             candidate = candidate._replace(own=OwnTerms(slacks=self._survey.slacks(inside), used=inside))
         solution = verify(problem, candidate, control)
         cut_off = candidate.bound >= control.cutoff * (1 - max(control.gap, SMALLEST_GAP))
-        if candidate.stop == "finished" and not solution.proved and not cut_off:
+        in_reach = problem.X.size * problem.scores <= _MOST_CELLS_FOR_HIGHS
+        if candidate.stop == "finished" and not solution.proved and not cut_off and in_reach:
             with contextlib.suppress(SolverError):  # too large for exact arithmetic, but HiGHS may manage
                 if not mip.unresolved(problem, self._solver, None, solution.objective):
                     second = self._through_templates(problem, control, candidate)

@@ -1,5 +1,6 @@
 """The command line. A command's module is imported only when it runs, so that --help is instant."""
 
+import os
 import signal
 import sys
 from importlib import import_module
@@ -79,4 +80,10 @@ def run() -> None:
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     # A name that the terminal's encoding lacks must not cost the result.
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
-    main(prog_name="plmodels")
+    try:
+        main(prog_name="plmodels")
+    except SystemExit as ending:
+        if (supervisor := sys.modules.get("plmodels.native.supervisor")) and supervisor.lingering():
+            sys.stdout.flush()
+            os._exit(int(ending.code or 0))  # or Python would wait for a step whose result nobody wants
+        raise

@@ -96,6 +96,10 @@ class _Compiler(event.Listener):
     depth = 0
     seconds = 0.0
 
+    @property
+    def busy(self) -> bool:
+        return self.depth > 0
+
     def on_start(self, started: Any) -> None:
         if self.depth == 0:
             self.since = time.monotonic()
