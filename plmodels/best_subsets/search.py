@@ -81,13 +81,13 @@ class Search:
         groups[spare[: family.size - int(groups.sum())]] = True
         return groups[self._group_of]
 
-    def _start(self, family: Family) -> Candidate | None:
+    def _start(self, family: Family) -> Member | None:
         """The family's own leader or, for a whole size, the best model that is no larger."""
         known = [family.leader] if family.leader else []
         if self._fillable and not (family.inside or family.outside):
             smaller = (self.standings.families[size] for size in self.sizes if size < family.size)
             known += [each.leader for some in smaller for each in some if each.leader]
-        return min(known, key=lambda each: each.objective).candidate if known else None
+        return min(known, key=lambda each: each.objective, default=None)
 
     def _limits(self, work: float, seconds: float, cutoff: float = math.inf) -> Control:
         return dataclasses.replace(
@@ -102,19 +102,20 @@ class Search:
         if stop == "interrupted":
             raise KeyboardInterrupt
 
-    def _consider(self, family: Family, candidate: Candidate, solution: Solution) -> None:
-        if solution.found and (family.leader is None or solution.objective < family.leader.objective):
-            support = self._filled(solution.support, family)
+    def _consider(self, family: Family, candidate: Candidate, support: Mask, objective: float) -> None:
+        if family.leader is None or objective < family.leader.objective:
+            support = self._filled(support, family)
             filled = candidate._replace(own=(candidate.own or OwnTerms())._replace(used=support))
-            family.leader = Member(support, self.standings.width(support), solution.objective, filled)
+            family.leader = Member(support, self.standings.width(support), objective, filled)
 
     def _solve(self, family: Family, work: float, seconds: float) -> None:
         limits = self._limits(work, seconds, self.standings.cutoffs([family.size])[family.size])
-        problem = self._within(family)
-        candidate, solution = self.route.for_rules(problem, self._start(family)).solve(problem, limits)
+        problem, start = self._within(family), self._start(family)
+        candidate, solution = self.route.for_rules(problem, start and start.candidate).solve(problem, limits)
         family.tries, family.bound = family.tries + 1, max(family.bound, solution.bound)
         family.searched = candidate.stop not in ("time_limit", "interrupted")
-        self._consider(family, candidate, solution)
+        if solution.found:
+            self._consider(family, candidate, solution.support, solution.objective)
         if candidate.stop == "infeasible":
             self._why_empty[family.size] = candidate
             self.standings.families[family.size].remove(family)
@@ -191,7 +192,7 @@ class Search:
                 if family.tries or family.searched or (self._spent and family.leader):
                     continue
                 if self._overdue and (smaller := self._start(family)):
-                    self._consider(family, smaller, verify(self._within(family), smaller, self.control))
+                    self._consider(family, smaller.candidate, smaller.support, smaller.objective)
                     continue
                 work, seconds = (
                     left / (len(sizes) - place) for left in (self._work_left, self.control.remaining)

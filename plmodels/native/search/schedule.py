@@ -33,6 +33,8 @@ _PASSES_ALONE = 400  # over the data: on large tables a second worker is dear to
 _WITH_A_RIDGE = 4  # times that work goes to the search before any restarts of the local one
 _LONGEST_ROUND = 20 * WORK_PER_SECOND  # of bound tightening: several must fit in the default time limit
 _BEFORE_A_ROUND = 0.3  # of its cost goes to the search first, which may make it needless
+# With many rows a round is dearer than its estimate, and the tree small: it first gets a node for each solve.
+_MANY_ROWS, _SOLVES_A_FEATURE = 5000, 3
 _EPOCH_SHARE = 0.05  # of the work so far: the most that an idle worker waits for a node
 _HEURISTIC_SHARE = 0.15  # of the search's work, at first: a slight delay if the incumbent is optimal already
 _FADING = 0.3  # the power of the incumbent's age by which that share falls
@@ -90,8 +92,8 @@ class BranchAndBound:
         team = self.team
         if (one_round := self.scaled.kind.tightening_work(team.main.relaxation)) < _LONGEST_ROUND:
             yield from team.search_alone(gaps, _BEFORE_A_ROUND * one_round)
-            # A round takes several solves a feature. With many rows each is dear, and the tree is small.
-            while team.main.floating and team.nodes() < len(self.scaled.penalty.least):
+            n, p = self.scaled.problem.sample.X.shape
+            while n >= _MANY_ROWS and team.main.floating and team.nodes() < _SOLVES_A_FEATURE * p:
                 yield team.main.search(gaps, min(SLICE, _BEFORE_A_ROUND * one_round))
             if not team.finished:
                 yield from self.heuristics.kicks(2)
