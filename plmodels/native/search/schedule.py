@@ -17,7 +17,7 @@ from plmodels.native.penalty import compiled
 from plmodels.native.relaxations.state import WORK_PER_SECOND
 from plmodels.native.search import clock, incumbent
 from plmodels.native.search.branching import Gaps
-from plmodels.native.search.clock import SLICE
+from plmodels.native.search.clock import QUICK, SLICE
 from plmodels.native.search.heuristics import KICKS, Heuristics
 from plmodels.native.search.local import POOL
 from plmodels.native.search.scaled import Scaled
@@ -27,13 +27,14 @@ from plmodels.native.units import Prepared, Units
 from plmodels.problem import Problem
 from plmodels.solution import SMALLEST_GAP, Candidate, Stop, first_members, fit_of
 
-_QUICK = 0.002 * WORK_PER_SECOND  # before any heuristic: most small problems are proved within it
 _FEW_FEATURES, _FEW_NODES = 25, 200  # such a tree costs less than the heuristics, however many rows
 _ALONE = 0.005 * WORK_PER_SECOND  # before a second worker joins, which takes a fraction of that
 _PASSES_ALONE = 400  # over the data: on large tables a second worker is dear to set up
 _WITH_A_RIDGE = 4  # times that work goes to the search before any restarts of the local one
 _LONGEST_ROUND = 20 * WORK_PER_SECOND  # of bound tightening: several must fit in the default time limit
 _BEFORE_A_ROUND = 0.3  # of its cost goes to the search first, which may make it needless
+# With many rows a round is dearer than its estimate, and the tree small: it first gets a node for each solve.
+_MANY_ROWS, _SOLVES_A_FEATURE = 5000, 3
 _EPOCH_SHARE = 0.05  # of the work so far: the most that an idle worker waits for a node
 _HEURISTIC_SHARE = 0.15  # of the search's work, at first: a slight delay if the incumbent is optimal already
 _FADING = 0.3  # the power of the incumbent's age by which that share falls
@@ -91,6 +92,9 @@ class BranchAndBound:
         team = self.team
         if (one_round := self.scaled.kind.tightening_work(team.main.relaxation)) < _LONGEST_ROUND:
             yield from team.search_alone(gaps, _BEFORE_A_ROUND * one_round)
+            n, p = self.scaled.problem.sample.X.shape
+            while n >= _MANY_ROWS and team.main.floating and team.nodes() < _SOLVES_A_FEATURE * p:
+                yield team.main.search(gaps, min(SLICE, _BEFORE_A_ROUND * one_round))
             if not team.finished:
                 yield from self.heuristics.kicks(2)
             if not team.finished and team.goal > 0:
@@ -127,7 +131,7 @@ class BranchAndBound:
         # An outlying response adds a huge constant to the objective, which must not blunt the search.
         sharpness = min(1.0, _OUTLIERS_SHARE * self.scaled.units.yardstick / problem.loss_scale)
         gaps = Gaps(max(0.5 * gap * sharpness, _FINEST_GAP), 0.9 * gap, team.cutoff)
-        yield from team.search_alone(gaps, np.inf if problem.convex else _QUICK)
+        yield from team.search_alone(gaps, np.inf if problem.convex else QUICK)
         while main.floating and len(problem.feature_names) <= _FEW_FEATURES and team.nodes() < _FEW_NODES:
             yield main.search(gaps, SLICE)
         if main.finished:
@@ -165,7 +169,7 @@ class BranchAndBound:
         self.team.begin(min(control.cutoff / self.scaled.units.yardstick, HUGE))
         return self._steps(problem, control)
 
-    def candidate(self, stop: Stop) -> Candidate:
+    def candidate(self, stop: Stop = "time_limit") -> Candidate:
         team, (_, bound, nodes) = self.team, self.team.figures()
         coef, intercept = incumbent.in_users_units(team.best, self.scaled.units)
         own = incumbent.held_in(team.best, self.scaled.problem, coef)
@@ -173,5 +177,5 @@ class BranchAndBound:
 
     def solve(self, problem: Problem, control: Control) -> Candidate:
         control.started, self._compiling = control.started + self._compiling, 0.0
-        stop = clock.run(self.begin(problem, control), control, self.team.figures)
+        stop = clock.run(self.begin(problem, control), control, self.team.figures, self.candidate)
         return self.candidate(stop if self.prove or stop == "interrupted" else "local")

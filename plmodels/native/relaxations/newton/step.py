@@ -1,8 +1,8 @@
 """One step of Newton's method: to the model's minimum, or as far that way as the objective keeps falling."""
 
 from plmodels.native.jit import HUGE, copy, dot, fill, kernel
+from plmodels.native.relaxations.newton import by_class, model, products, rows
 from plmodels.native.relaxations.newton import charges as charge
-from plmodels.native.relaxations.newton import model, products, rows
 from plmodels.native.relaxations.newton.point import Newton, keep_point, out_of_reach
 
 _FLAT_ENOUGH = 0.2  # of the first slope: a line search ends where the slope is no steeper
@@ -45,7 +45,8 @@ def _choose_variables(newton: Newton) -> tuple[int, float]:
             model.add_feature(newton.model, charges, newton.data.axes, j)
             newton.moving[count], count = j, count + 1
             steepest = max(steepest, charge.violation(charges, j) / (newton.data.size[j] + 1e-300))
-    newton.fit.state.work += products.complete(hessian, newton.data.columns)
+    curvature = newton.table[rows.CURVATURE]
+    newton.fit.state.work += by_class.complete(hessian, newton.plain, newton.data.columns, curvature, False)
     return count, min(steepest, newton.state.spread)
 
 
