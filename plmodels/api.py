@@ -32,25 +32,30 @@ def listener(log: Log) -> Callable[[str], None] | None:
     return log if callable(log) else partial(print, end="", file=sys.stderr, flush=True) if log else None
 
 
-def with_adaptive_factors(problem: Problem) -> Problem:
-    """Divide each penalty factor by the feature's size in a first L2 fit."""
+def with_adaptive_factors(problem: Problem, control: Control | None = None) -> Problem:
+    """Divide each penalty factor by the feature's size in a first L2 fit, which `control`'s time covers."""
     if not problem.adaptive:
         return problem
     pilot = problem.without_rules().replace(
         penalty="l2", lam=problem.pilot_lambda, budget=None, max_features=None, adaptive=False
     )
-    size = np.abs(np.atleast_2d(solve(pilot).coef)).max(axis=0) * problem.sample.scale
+    control = control or Control()
+    before, first = control.elapsed, solve(pilot, time_limit=control.time_limit)
+    if first.status == "interrupted":
+        raise KeyboardInterrupt
+    control.started += control.elapsed - before - first.seconds  # which leave out any compiling
+    size = np.abs(np.atleast_2d(first.coef)).max(axis=0) * problem.sample.scale
     size = np.fmax(size, size.max() / _LARGEST_FACTOR_RATIO if size.max() > 0 else 1.0)
-    return problem.adapted(size)
+    return problem.adapted(size, provisional=first.status == "time_limit")
 
 
-def _stated(problem: Problem) -> Problem:
+def _stated(problem: Problem, control: Control | None = None) -> Problem:
     """The problem with nothing left to decide."""
     if problem.lam is None and problem.budget is None:
         if problem.max_features is None and problem.spending_cap is None:
             raise InputError("Give lambda, budget or max_features, or let `tune` choose lambda.", "lam")
         problem = problem.replace(lam=0.0)
-    return with_adaptive_factors(problem)
+    return with_adaptive_factors(problem, control)
 
 
 def solve(
@@ -71,7 +76,7 @@ def solve(
 ) -> Solution:
     """Find the optimum and prove it, or return the best solution found with its bound."""
     control = Control(gap, time_limit, work_limit, threads, progress, solver_options or {}, listener(log))
-    problem = _stated(problem)
+    problem = _stated(problem, control)
     route = Route(problem, solver, method, Blueprint.of(formulation, template, model))
     return route.solve(problem, control)[1]
 
@@ -109,7 +114,7 @@ def path(
     if problem.budget is not None:
         raise InputError("A path varies lambda, so it takes no budget.", "budget")
     control = Control(gap, time_limit, work_limit, threads, progress, solver_options or {}, listener(log))
-    problem = with_adaptive_factors(problem)
+    problem = with_adaptive_factors(problem, control)
     blueprint = Blueprint.of(formulation, template, model)
     route = Route(problem, solver, method, blueprint)
     problems = [problem.at(lam) for lam in lambdas]  # after the route, so as to share what it computed

@@ -16,7 +16,6 @@ from plmodels.fields import PER_FEATURE, RULES, SETTINGS, parameters
 from plmodels.losses import loss_type
 from plmodels.matrices import dense
 from plmodels.objective import Objective
-from plmodels.objective import OwnTerms as OwnTerms
 from plmodels.penalties import PENALTIES, penalty_type
 from plmodels.rules import Row
 from plmodels.sample import guess_loss, median_deviation
@@ -44,6 +43,8 @@ class Problem(Objective):
     for each row or feature is a full float vector. `X` is not copied when it already is one, so leave it
     unchanged. A large sparse matrix stays sparse, as a `csc_array`.
     """
+
+    provisional = False  # its factors come from a first fit that was cut short, so nothing can be proved
 
     def __post_init__(self) -> None:
         self._set(
@@ -274,10 +275,11 @@ class Problem(Objective):
         )
         return {name: set(before).difference(now) for name, before, now in pairs}
 
-    def adapted(self, sizes: Floats) -> Self:
-        """What `adaptive` stands for, given each feature's size in the first fit."""
+    def adapted(self, sizes: Floats, provisional: bool = False) -> Self:
+        """What `adaptive` stands for, given each feature's size in the first fit, finished or not."""
         result = self.replace(adaptive=False, penalty_factor=self.penalty_factor / sizes)
         result._set(_as_given={"adaptive": True, "penalty_factor": self.penalty_factor})
+        result._set(provisional=provisional)
         return result
 
     def settings(self) -> dict[str, Any]:

@@ -14,7 +14,8 @@ from plmodels.errors import InputError, SolverError, choose, listing
 from plmodels.losses import Kind
 from plmodels.mip import Blueprint
 from plmodels.native import supervisor
-from plmodels.problem import OwnTerms, Problem
+from plmodels.objective import OwnTerms
+from plmodels.problem import Problem
 from plmodels.solution import SMALLEST_GAP, Candidate, Solution, least_fit, relative_gap, verify
 
 if TYPE_CHECKING:

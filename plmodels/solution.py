@@ -273,6 +273,10 @@ def _no_answer(problem: Problem, candidate: Candidate, seconds: float) -> Soluti
 def verify(problem: Problem, candidate: Candidate, control: Control) -> Solution:
     """Recompute the objective from the coefficients, and grant only the status that it earns."""
     coef, intercept, own, floor = candidate.coef, candidate.intercept, candidate.own, candidate.floor
+    if problem.provisional and candidate.stop != "infeasible":
+        note = "The time limit cut short the first fit, so the adaptive factors are only provisional."
+        stop: Stop = "time_limit" if candidate.stop == "finished" else candidate.stop
+        candidate = candidate._replace(bound=floor, stop=stop, notes=(*candidate.notes, note))
     if coef is None:
         return _no_answer(problem, candidate, control.elapsed)
     objective, loss, penalty = problem.evaluate(coef, intercept, own)

@@ -10,7 +10,8 @@ from plmodels.native.enumeration.engine import Enumerator
 from plmodels.native.enumeration.products import Found, Products
 from plmodels.native.search import clock
 from plmodels.native.units import Prepared
-from plmodels.problem import OwnTerms, Problem
+from plmodels.objective import OwnTerms
+from plmodels.problem import Problem
 from plmodels.solution import SMALLEST_GAP, Candidate, Stop, fit_of, relative_gap
 
 _SHARP = 0.4  # of the gap: the enumeration keeps half for itself

@@ -16,7 +16,8 @@ from plmodels.aliases import Mask
 from plmodels.best_subsets.standings import Family, Member, Standings
 from plmodels.control import Control
 from plmodels.native import enumeration, grouping
-from plmodels.problem import OwnTerms, Problem
+from plmodels.objective import OwnTerms
+from plmodels.problem import Problem
 from plmodels.routes import Route
 from plmodels.rules import OUT, Row
 from plmodels.solution import SMALLEST_GAP, Candidate, Solution, Stop, relative_gap, verify

@@ -11,7 +11,8 @@ from plmodels.control import Control
 from plmodels.mip.backends import SOLVERS, SolverInfo, pick, solvers
 from plmodels.mip.language.blueprint import Blueprint, Models, listed
 from plmodels.mip.language.recipe import FORMULATIONS, Recipe, formulations, recipe_for
-from plmodels.problem import OwnTerms, Problem
+from plmodels.objective import OwnTerms
+from plmodels.problem import Problem
 from plmodels.solution import Candidate
 
 if TYPE_CHECKING:

@@ -115,7 +115,7 @@ def engine(
     if problem.sparse:
         from plmodels.native.sparse import SparseEngine
 
-        return SparseEngine(problem, method, engine)
+        return SparseEngine(problem, method)
     square = problem.penalty_function.square
     if square and problem.convex and (special := _ridge_engine(problem)):
         return special

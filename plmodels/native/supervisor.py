@@ -127,6 +127,6 @@ def engine(
     problem: Problem, method: str, start: Candidate | None = None, prepared: Prepared | None = None
 ) -> native.Engine:
     """As `native.engine`."""
-    if problem.X.size * problem.scores < _LARGE:
+    if problem.sparse or problem.X.size * problem.scores < _LARGE:
         return native.engine(problem, method, start, prepared)
     return _Supervised(problem, method, start, {} if prepared is None else prepared)

@@ -8,7 +8,8 @@ import numpy as np
 
 from plmodels.aliases import Floats
 from plmodels.losses import Kind
-from plmodels.problem import OwnTerms, Problem
+from plmodels.objective import OwnTerms
+from plmodels.problem import Problem
 from plmodels.solution import Candidate, to_user_units
 
 # Half of what `verify` allows.

@@ -18,7 +18,8 @@ from plmodels.mip.language.render import PYOMO, Rendering
 from plmodels.mip.programs import units
 from plmodels.mip.programs.compiler import Form, compile_form, compile_instance
 from plmodels.mip.programs.program import Indices, Program
-from plmodels.problem import OwnTerms, Problem
+from plmodels.objective import OwnTerms
+from plmodels.problem import Problem
 from plmodels.solution import index_text
 
 # The objective is scaled to about this, far above solvers' absolute tolerances.

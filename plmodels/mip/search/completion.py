@@ -20,7 +20,8 @@ from plmodels.mip.programs import convex
 from plmodels.mip.programs.model import OBJECTIVE_SIZE, Model
 from plmodels.mip.programs.outer import Tangents
 from plmodels.mip.programs.program import Program
-from plmodels.problem import OwnTerms, Problem
+from plmodels.objective import OwnTerms
+from plmodels.problem import Problem
 
 _GAP = 1e-9
 FEASIBILITY = 1e-7  # of a scaled row

@@ -16,7 +16,8 @@ from plmodels.aliases import Floats
 from plmodels.conditioning import outlying_cell
 from plmodels.errors import listing
 from plmodels.mip.bounds.box import coefficient_units
-from plmodels.problem import OwnTerms, Problem
+from plmodels.objective import OwnTerms
+from plmodels.problem import Problem
 from plmodels.solution import vanishes
 
 _FINEST_PATTERN = 1e-5  # in a column, or in a combination of columns, over their size

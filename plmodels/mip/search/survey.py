@@ -14,7 +14,8 @@ from plmodels.mip.language.blueprint import Blueprint
 from plmodels.mip.programs.model import Model
 from plmodels.mip.programs.program import row_entries
 from plmodels.mip.search.driver import Driver, rendered
-from plmodels.problem import OwnTerms, Problem
+from plmodels.objective import OwnTerms
+from plmodels.problem import Problem
 from plmodels.rules import Row
 from plmodels.solution import Candidate
 

@@ -14,7 +14,8 @@ from plmodels.native.relaxations.interface import Relaxation, extract, restrict
 from plmodels.native.relaxations.state import Fit
 from plmodels.native.search.decisions import NONZERO, Decisions, admit, allows
 from plmodels.native.units import Units
-from plmodels.problem import OwnTerms, Problem
+from plmodels.objective import OwnTerms
+from plmodels.problem import Problem
 from plmodels.rules import nonzero_features
 
 _SCORE = np.dtype([("objective", np.float64), ("loss", np.float64), ("exact", np.bool_)], align=True)

@@ -9,6 +9,7 @@ from typing import Any
 from plmodels import shape
 from plmodels.control import Control
 from plmodels.errors import InputError
+from plmodels.native import supervisor
 from plmodels.problem import Problem
 from plmodels.solution import Candidate
 
@@ -24,8 +25,8 @@ def _convex(problem: Problem) -> bool:
 
 
 class SparseEngine:
-    def __init__(self, problem: Problem, method: str, dense_engine: Callable[..., Any]) -> None:
-        self._problem, self._method, self._dense_engine = problem, method, dense_engine
+    def __init__(self, problem: Problem, method: str) -> None:
+        self._problem, self._method = problem, method
         self._latest: Candidate | None = None
 
     @cached_property
@@ -36,7 +37,7 @@ class SparseEngine:
 
     @cached_property
     def _dense(self) -> Any:
-        return self._dense_engine(self._problem.densified(), self._method)
+        return supervisor.engine(self._problem.densified(), self._method)
 
     def solve(self, problem: Problem, control: Control) -> Candidate:
         free = not (problem.ruled or problem.bounded)
@@ -48,7 +49,7 @@ class SparseEngine:
         elif free and self._method == "local" and not problem.penalty_function.square:
             from plmodels.native.sparse.local import LocalSearch
 
-            candidate = LocalSearch(problem, control, self._dense_engine).solve(self._latest)
+            candidate = LocalSearch(problem, control).solve(self._latest)
         else:
             candidate = self._dense.solve(problem.densified(), control)
         self._latest = candidate

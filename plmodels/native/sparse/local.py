@@ -1,6 +1,5 @@
 """Local fits. Features come and go in batches; if few are left, the dense engine refines the choice."""
 
-import dataclasses
 from collections.abc import Callable
 from typing import Any
 
@@ -11,6 +10,7 @@ from plmodels import shape
 from plmodels.aliases import Floats, Mask
 from plmodels.control import DEFAULT_GAP, Control
 from plmodels.matrices import cell_columns, with_ones
+from plmodels.native import supervisor
 from plmodels.native.sparse.newton import ProximalNewton
 from plmodels.native.sparse.rows import Rows
 from plmodels.problem import Problem
@@ -26,8 +26,8 @@ _TINY = 1e-300
 
 
 class LocalSearch:
-    def __init__(self, problem: Problem, control: Control, dense_engine: Callable[..., Any]) -> None:
-        self._problem, self._control, self._dense_engine = problem, control, dense_engine
+    def __init__(self, problem: Problem, control: Control) -> None:
+        self._problem, self._control = problem, control
         self._rows, (mean, spread) = Rows(problem), problem.unit_scaling
         self._columns = with_ones(problem.sample.X, mean, spread, False)[0][:, :-1] @ diags_array(spread)
         self._cells = self._columns.indices, cell_columns(self._columns)
@@ -76,11 +76,9 @@ class LocalSearch:
         self, columns: np.ndarray, solve: Callable[[Candidate, Control], Candidate], **limits: Any
     ) -> bool:
         """Run a solve on some columns, from the best fit. True if it gains."""
-        control, best = self._control, self._best
-        work = min(self._allowed - control.work_done, limits.pop("work", np.inf))
-        own = dataclasses.replace(control, work_limit=work, progress=None, **limits)
-        found = solve(Candidate(best.coef[..., columns], best.intercept, 0.0, "local", "native"), own)
-        control.work_done, control.started = own.work_done, own.started
+        best, work = self._best, min(self._allowed - self._control.work_done, limits.pop("work", np.inf))
+        with self._control.aside(work_limit=work, progress=None, **limits) as own:
+            found = solve(Candidate(best.coef[..., columns], best.intercept, 0.0, "local", "native"), own)
         self._stop = "interrupted" if found.stop == "interrupted" else "local"
         coef = np.zeros_like(best.coef)
         coef[..., columns] = found.coef
@@ -122,7 +120,7 @@ class LocalSearch:
         kept[np.argsort(np.where(kept, np.inf, -gain), kind="stable")[:count]] = True
         small = problem.narrowed(columns := kept.nonzero()[0]).densified()
         return self._offer(
-            columns, lambda start, control: self._dense_engine(small, "local", start).solve(small, control)
+            columns, lambda start, control: supervisor.engine(small, "local", start).solve(small, control)
         )
 
     def solve(self, start: Candidate | None) -> Candidate:
