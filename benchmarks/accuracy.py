@@ -1,15 +1,15 @@
 """The default `tune` against the cross-validated lasso, and its time against L0Learn's.
 
 Each split holds out 30% of the rows. The lasso is glmnet's `cv.glmnet` at its best λ, on the same five folds,
-and needs `Rscript`. L0Learn is `fastsparsegams`, which has neither counts nor three or more classes.
+and needs `Rscript`. L0Learn is `fastsparsegams`, which has neither counts nor three or more classes. It has no
+build for our Python, so it needs its own environment: name that Python in L0LEARN_PYTHON.
 """
 
+import os
 import subprocess
 import tempfile
 import time
 import warnings
-from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
-from multiprocessing import get_context
 from pathlib import Path
 
 import numpy as np
@@ -21,6 +21,13 @@ from plmodels.selection.splits import make_splits
 
 SPLITS = 10
 RIDGES = 10  # as L0Learn has by default in R; with one, as in its Python package, shrinkage is not tuned
+IN_L0LEARN = """
+import sys, time, fastsparsegams, numpy as np
+X, y = np.load(sys.argv[1]).values()
+started = time.perf_counter()
+fastsparsegams.cvfit(X, y, loss="{loss}", penalty="L0L2", num_folds=5, num_gamma={ridges})
+print(time.perf_counter() - started)
+"""
 IN_R = """
 suppressMessages(library(glmnet))
 read <- function(name, rows) matrix(readBin(file.path("{folder}", name), "double", 1e8), rows, byrow = TRUE)
@@ -98,12 +105,14 @@ def accuracy(options):
 
 
 def _l0learn(X, y, labelled):
-    import fastsparsegams
-
-    with threadpool_limits(1):
-        started, loss = time.perf_counter(), "Logistic" if labelled else "SquaredError"
-        fastsparsegams.cvfit(X, y, loss=loss, penalty="L0L2", num_folds=5, num_gamma=RIDGES)
-        return time.perf_counter() - started
+    """Its seconds, or None if it crashes."""
+    with tempfile.TemporaryDirectory() as folder:
+        np.savez(file := Path(folder, "table.npz"), X=X, y=y)
+        script = IN_L0LEARN.format(loss="Logistic" if labelled else "SquaredError", ridges=RIDGES)
+        one_thread = os.environ | {"OPENBLAS_NUM_THREADS": "1"}
+        words = [os.environ["L0LEARN_PYTHON"], "-c", script, file]
+        result = subprocess.run(words, stdout=subprocess.PIPE, text=True, env=one_thread)
+    return None if result.returncode else float(result.stdout.split()[-1])
 
 
 def speed(options):
@@ -118,15 +127,11 @@ def speed(options):
         proof = tuning.solution.seconds
         ours = time.perf_counter() - started - proof
         X, y = np.asfortranarray(training.X[:, training.X.std(axis=0) > 0]), training.sample.y
-        try:
-            with ProcessPoolExecutor(1, get_context("spawn")) as apart:
-                times.append((ours, apart.submit(_l0learn, X, y, problem.classes is not None).result()))
-        except BrokenExecutor:
+        if (theirs := _l0learn(X, y, problem.classes is not None)) is None:
             rows.append([name, "crashed", duration(ours), "", duration(proof)])
             continue
-        rows.append(
-            [name, duration(times[-1][1]), duration(ours), f"{ours / times[-1][1]:.2f}", duration(proof)]
-        )
+        times.append((ours, theirs))
+        rows.append([name, duration(theirs), duration(ours), f"{ours / theirs:.2f}", duration(proof)])
     rows.append(["Geometric mean", "", "", f"{geometric_mean(np.divide(*np.transpose(times))):.2f}", ""])
     show(["Data", "L0Learn", "Ours", "Ours over it", "The final proof"], rows)
 

@@ -2,7 +2,6 @@
 
 import contextlib
 import math
-from collections.abc import Callable
 from functools import cached_property
 from typing import Any
 
