@@ -1,8 +1,8 @@
 """The default `tune` against the cross-validated lasso, and its time against L0Learn's.
 
 Each split holds out 30% of the rows. The lasso is glmnet's `cv.glmnet` at its best λ, on the same five folds,
-and needs `Rscript`. L0Learn is `fastsparsegams`, which has neither counts nor three or more classes. It has no
-build for our Python, so it needs its own environment: name that Python in L0LEARN_PYTHON.
+and needs `Rscript`. L0Learn is `fastsparsegams`, which has neither counts nor three or more classes. It has
+no build for our Python, so it needs its own environment: name that Python in L0LEARN_PYTHON.
 """
 
 import os
