@@ -125,7 +125,7 @@ def test_a_route_refuses_a_penalty_that_it_cannot_state(monkeypatch):
     twin = Problem(
         *designs.linear(20, 0), "absolute", "piecewise", 0.1, breakpoints=[0.5, 1], slopes=[3, 1, 0.2]
     )
-    monkeypatch.setattr("plmodels.problem.penalty_type", lambda name: Steps)
+    monkeypatch.setattr("plmodels.objective.penalty_type", lambda name: Steps)
     problem = twin.replace(penalty="scad")
     with pytest.raises(InputError, match="native solver does not handle"):
         plmodels.solve(problem, "native")

@@ -220,8 +220,8 @@ def test_sizes_that_a_limit_leaves_no_time_for_take_a_smaller_model(monkeypatch)
 
 def test_nothing_is_proved_of_adaptive_factors_whose_first_fit_was_cut_short():
     random = np.random.default_rng(0)
-    X = random.normal(size=(2000, 20))
-    problem = Problem(X, X[:, 0] + random.normal(size=2000) > 0, "hinge", "l1", 0.5, adaptive=True)
+    X = random.normal(size=(3000, 150))
+    problem = Problem(X, X[:, 0] + random.normal(size=3000) > 0, "hinge", "l1", 0.5, adaptive=True)
     assert plmodels.solve(problem).status == "optimal"
     hurried = plmodels.solve(problem, time_limit=1e-9)
     assert hurried.status == "time_limit" and hurried.bound == 0 and "provisional" in hurried.notes[0]
