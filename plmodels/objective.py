@@ -4,7 +4,7 @@ Coefficients come in two units. `coef` is in the user's. `w = coef * sample.scal
 ε, M and the ridge see; the two differ only under `standardize`.
 """
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from functools import cached_property, lru_cache
 from typing import Any, NamedTuple
 
@@ -21,6 +21,17 @@ from plmodels.sample import Sample, balanced, make_sample, moments
 
 # Where rounding could move an objective by more than this share, its scores are summed exactly.
 _OBJECTIVE_ERROR = 2e-10
+
+
+def _remembered[Value](derive: Callable[[Any], Value]) -> Value:
+    """A property that depends on the data and the loss alone, so that all the λ of a path share it."""
+
+    def get(self: Objective) -> Value:
+        if (name := derive.__name__) not in (memo := self.__dict__["_memo"]):
+            memo[name] = derive(self)
+        return memo[name]
+
+    return property(get, doc=derive.__doc__)  # type: ignore[return-value]
 
 
 class OwnTerms(NamedTuple):
@@ -81,18 +92,21 @@ class Objective(Fields):
         """`weight`, after `class_weight`."""
         return balanced(self.y, self.weight) if self.class_weight else self.weight
 
-    @property
+    @_remembered
     def targets(self) -> Floats:
         """What each row's error is measured from, in terms of b + x·w."""
-        if "targets" not in self.memo:
-            self.memo["targets"] = self.loss_function.targets(self.sample.y) - self.sample.offset
-        return self.memo["targets"]
+        return self.loss_function.targets(self.sample.y) - self.sample.offset
 
-    @property
+    @_remembered
     def constant_score(self) -> float:
         """A good intercept for a fit with no features."""
         sample, fitted = self.sample, self.intercept and not self.multiclass
         return self.loss_function.constant(sample.y, sample.share, sample.offset) if fitted else 0.0
+
+    @_remembered
+    def may_separate(self) -> bool:
+        """Whether some row's loss falls for ever."""
+        return bool(self.loss_function.escapes(self.sample.y).any())
 
     @property
     def in_response_units(self) -> bool:
@@ -104,11 +118,11 @@ class Objective(Fields):
         """The sorted labels, or None in regression. Of two, the last is +1."""
         return self.sample.classes
 
-    @property
+    @cached_property
     def multiclass(self) -> bool:
         return self.scores > 1
 
-    @property
+    @cached_property
     def scores(self) -> int:
         """How many linear functions are fitted: one a class with three or more classes, otherwise one."""
         return 1 if self.classes is None or len(self.classes) == 2 else len(self.classes)
@@ -200,12 +214,11 @@ class Objective(Fields):
         errors = [accuracy.errors(X, w, b, self.targets, whole) for w, b in pairs]
         return errors[0] if coef.ndim == 1 else np.column_stack(errors)
 
-    @property
+    @_remembered
     def _longest_row(self) -> float:
         """The most terms that a score can have."""
-        if self.sparse and "longest_row" not in self.memo:
-            self.memo["longest_row"] = int(np.bincount(self.X.indices).max(initial=0))  # type: ignore[attr-defined]
-        return self.memo.get("longest_row", np.inf)
+        X: Any = self.X
+        return int(np.bincount(X.indices).max(initial=0)) if self.sparse else X.shape[1]
 
     def loss_error(self, coef: Floats, intercept: Any, loss: float, sizes: Floats | None = None) -> float:
         """The most that rounding in the scores can change the mean loss, for columns of these sizes."""
@@ -251,27 +264,23 @@ class Objective(Fields):
         """Results that depend on the data and the loss alone, shared by the copies that keep those."""
         return self.__dict__["_memo"]
 
-    @property
+    @_remembered
     def unit_scaling(self) -> tuple[Floats, Floats]:
         """(mean, spread) that give every column size one. Without an intercept nothing is centred."""
         sample = self.sample
         if self.standardize and self.intercept:
             return sample.center, sample.scale
-        if "unit_scaling" not in self.memo:
-            mean, spread = moments(sample.X, sample.share)
-            if not self.intercept:
-                mean, spread = np.zeros(len(mean)), np.hypot(mean, spread)
-            self.memo["unit_scaling"] = mean, np.where(spread > 0, spread, 1.0)
-        return self.memo["unit_scaling"]
+        mean, spread = moments(sample.X, sample.share)
+        if not self.intercept:
+            mean, spread = np.zeros(len(mean)), np.hypot(mean, spread)
+        return mean, np.where(spread > 0, spread, 1.0)
 
-    @property
+    @_remembered
     def column_sizes(self) -> Floats:
         """At least each column's root mean square."""
-        if "column_sizes" not in self.memo:
-            self.memo["column_sizes"] = np.hypot(*self.unit_scaling)
-        return self.memo["column_sizes"]
+        return np.hypot(*self.unit_scaling)
 
-    @cached_property
+    @_remembered
     def response_scale(self) -> float:
         """The natural size of an error."""
         if not self.in_response_units:
@@ -280,7 +289,7 @@ class Objective(Fields):
             return float(self.sample.share @ np.abs(self.targets - self.constant_score)) or 1.0
         return self.loss_scale ** (1 / self.loss_function.degree)
 
-    @cached_property
+    @_remembered
     def loss_scale(self) -> float:
         """The loss of a constant prediction: the natural size of an objective."""
         sample = self.sample

@@ -48,7 +48,7 @@ def _direction(margins: Floats, faded: Mask, signs: Floats) -> Floats | None:
 def separation_note(problem: Problem, coef: Floats, intercept: Any, objective: float) -> tuple[str, ...]:
     """What to tell the user, if it is so."""
     sample = problem.sample
-    if problem.ridge or not problem.loss_function.escapes(sample.y).any():
+    if problem.ridge or not problem.may_separate:
         return ()
     lower, upper = problem.box
     open_ended = np.isinf([lower, upper]).all(axis=0) if problem.multiclass else np.isinf(upper - lower)

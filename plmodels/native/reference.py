@@ -63,11 +63,11 @@ def _number_layout(kind: Any) -> Layout:
 
 
 def layout_of(value: Any) -> Layout:
+    if isinstance(value, tuple):
+        return value._layout if isinstance(value, Referenced) else _tuple_layout(value)
     if isinstance(value, np.ndarray):
         order = "C" if value.flags.c_contiguous else "F" if value.flags.f_contiguous else "A"
         return layout(np.ndarray, value.dtype, value.ndim, order)
-    if isinstance(value, tuple):
-        return value._layout if isinstance(value, Referenced) else _tuple_layout(value)
     if isinstance(value, np.void):
         return layout(np.void, value.dtype)
     return _number_layout(value.__class__)
@@ -81,10 +81,10 @@ def address(memory: Any) -> int:
 
 def words(value: Any) -> bytes:
     """An array is its address, shape and strides. They are good only while the value lives."""
-    if isinstance(value, np.ndarray):
-        return _ARRAYS[value.ndim].pack(address(value), *value.shape, *value.strides)
     if isinstance(value, tuple):
         return value._words if isinstance(value, Referenced) else b"".join(map(words, value))
+    if isinstance(value, np.ndarray):
+        return _ARRAYS[value.ndim].pack(address(value), *value.shape, *value.strides)
     if isinstance(value, (float, np.floating)):
         return struct.pack("d", value)
     if isinstance(value, np.void):

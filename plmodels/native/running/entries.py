@@ -100,7 +100,8 @@ class Entry:
     def __init__(self, function: Callable[..., Any]) -> None:
         update_wrapper(self, function)
         self.function = function
-        self._reals = [each.annotation is float for each in inspect.signature(function).parameters.values()]
+        parameters = inspect.signature(function).parameters.values()
+        self._reals = [place for place, each in enumerate(parameters) if each.annotation is float]
         self.versions: dict[tuple[Layout, ...], tuple[Any, struct.Struct]] = {}
 
     def _interpreted(self, name: str, arguments: tuple[Any, ...]) -> Any:
@@ -115,20 +116,19 @@ class Entry:
             cache.add_to_tally(name, seconds)
 
     def __call__(self, *given: Any) -> Any:
-        # An integer in the place of a float would make another version.
-        arguments = tuple(
-            float(value) if real else value for value, real in zip(given, self._reals, strict=True)
-        )
+        arguments = list(given)
+        for place in self._reals:  # an integer there would make another version
+            arguments[place] = float(arguments[place])
         layouts = tuple(map(layout_of, arguments))
         if layouts not in self.versions:
             with compiler.working():
                 if compiler.may_interpret:
                     with suppress(interpreter.Unfinished):
-                        return self._interpreted(_name(self.function, layouts), arguments)
+                        return self._interpreted(_name(self.function, layouts), tuple(arguments))
                 address, result = _load(self.function, layouts, packed=True)
                 self.versions[layouts] = _Packed(address), struct.Struct(result)
         run, form = self.versions[layouts]
-        if run(b"".join(map(words, arguments)), written := ctypes.create_string_buffer(form.size)):
+        if run(b"".join(map(words, arguments)), written := (ctypes.c_char * form.size)()):
             raise RuntimeError(f"The kernel {self.function.__name__} failed.")
         values = form.unpack(written)
         return values if len(values) > 1 else next(iter(values), None)

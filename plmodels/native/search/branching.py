@@ -6,6 +6,7 @@ from plmodels.native import curves
 from plmodels.native.curves import EXCLUDED
 from plmodels.native.jit import HUGE, entry, kernel
 from plmodels.native.penalty import Penalty, compiled, cost
+from plmodels.native.reference import by_reference
 from plmodels.native.relaxations.audit import UNPROVED, Audit
 from plmodels.native.relaxations.interface import Relaxation, charged, extract, optimize, prove
 from plmodels.native.relaxations.state import FAILED, UNFINISHED
@@ -35,6 +36,7 @@ _FAR = 0.8  # of the cutoff: a few more exclusions will not lift a bound from be
 _REPORTED_DEPTH = 6
 
 
+@by_reference
 class Gaps(NamedTuple):
     """Nodes are searched until they seem to be within one gap, and must be proved to be within the other."""
 

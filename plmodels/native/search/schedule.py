@@ -6,7 +6,7 @@ number of threads.
 
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import nullcontext
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 import numpy as np
 
@@ -43,6 +43,8 @@ _LONG = 0.5 * WORK_PER_SECOND  # past this, a search may well be stopped, and it
 _SCOUTING_SHARE = 0.05  # the bound grows only as the logarithm of this
 _OUTLIERS_SHARE = 10.0  # times the usual rows' loss: how much of an objective the gap is measured against
 _FINEST_GAP = 1e-14  # a few dozen last digits
+
+_gaps = lru_cache(maxsize=4)(Gaps)  # a path's solves share one, which is then packed for the kernels once
 
 
 class BranchAndBound:
@@ -130,7 +132,7 @@ class BranchAndBound:
         team, main, gap = self.team, self.team.main, max(control.gap, SMALLEST_GAP)
         # An outlying response adds a huge constant to the objective, which must not blunt the search.
         sharpness = min(1.0, _OUTLIERS_SHARE * self.scaled.units.yardstick / problem.loss_scale)
-        gaps = Gaps(max(0.5 * gap * sharpness, _FINEST_GAP), 0.9 * gap, team.cutoff)
+        gaps = _gaps(max(0.5 * gap * sharpness, _FINEST_GAP), 0.9 * gap, team.cutoff)
         yield from team.search_alone(gaps, np.inf if problem.convex else QUICK)
         while main.floating and len(problem.feature_names) <= _FEW_FEATURES and team.nodes() < _FEW_NODES:
             yield main.search(gaps, SLICE)
