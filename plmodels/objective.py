@@ -227,17 +227,31 @@ class Objective(Fields):
         noise = terms * accuracy.UNIT_ROUNDOFF * float(size.sum() if coef.ndim == 2 else size)
         return self.loss_function.drift(noise, loss, self.sample.y)
 
+    def _priced(self, coef: Floats, intercept: Any) -> tuple[np.ndarray, Floats, float, float, float]:
+        """(the features in use, their w, the mean loss, their penalty, the loss's rounding error)
+
+        The latest is kept, as a path under a kinked loss has the same fit at one λ after another.
+        """
+        sample, function = self.sample, self.penalty_function
+        key = coef.tobytes(), np.asarray(intercept, float).tobytes(), coef.dtype
+        if (latest := self.memo.get("priced")) and latest[0] == key and latest[1] is function:
+            return latest[2]
+        used = (np.abs(coef).sum(axis=0) if coef.ndim == 2 else coef).nonzero()[0]
+        few = 8 * len(used) < coef.shape[-1]  # otherwise picking the columns costs more than it saves
+        scores = (sample.X[:, used] @ coef[..., used].T if few else sample.X.dot(coef.T)) + intercept
+        loss = float(sample.share.dot(self.row_losses((scores.T - self.targets).T)))
+        w = (coef * sample.scale if self.standardize else coef).take(used, -1)
+        penalty = float(self.penalty_factor[used].dot(function.values(function.magnitudes(w))))
+        result = used, w, loss, penalty, self.loss_error(coef, intercept, loss)
+        self.memo["priced"] = key, function, result
+        return result
+
     def evaluate(
         self, coef: Floats, intercept: float | Floats, own: OwnTerms | None = None
     ) -> tuple[float, float, float]:
         """(objective, mean loss, Σ factor × penalty) of coefficients in the user's units, to nine digits."""
         sample, function = self.sample, self.penalty_function
-        used = (np.abs(coef).sum(axis=0) if coef.ndim == 2 else coef).nonzero()[0]
-        few = 8 * len(used) < coef.shape[-1]  # otherwise picking the columns costs more than it saves
-        scores = (sample.X[:, used] @ coef[..., used].T if few else sample.X @ coef.T) + intercept
-        loss = float(sample.share.dot(self.row_losses((scores.T - self.targets).T)))
-        w = (coef * sample.scale if self.standardize else coef).take(used, -1)
-        penalty = float(self.penalty_factor[used].dot(function.values(function.magnitudes(w))))
+        used, w, loss, penalty, error = self._priced(coef, intercept)
         if function.jump and self.ruled:
             idle = self.members(coef, own)
             idle[used] = False
@@ -250,11 +264,7 @@ class Objective(Fields):
             rest += own.added
         if own and own.loss is not None:
             loss = own.loss
-        elif (
-            (allowed := _OBJECTIVE_ERROR * (loss + rest))
-            < (error := self.loss_error(coef, intercept, loss))
-            < np.inf
-        ):
+        elif (allowed := _OBJECTIVE_ERROR * (loss + rest)) < error < np.inf:
             whole = 2 * error / (len(used) + 2) > allowed  # even one rounding of each term would tell
             loss = float(sample.share @ self.row_losses(self.exact_errors(coef, intercept, whole)))
         return loss + rest, loss, penalty
