@@ -16,8 +16,6 @@ from plmodels.penalties.concave import Concave
 from plmodels.problem import Problem
 from plmodels.solution import Candidate
 
-_SMALL_RIDGE = 20_000  # cells, which Clarabel solves in hundredths of a second, with nothing to compile
-
 
 class Engine(Protocol):
     def solve(self, problem: Problem, control: Control) -> Candidate:
@@ -90,9 +88,8 @@ def _ridge_engine(problem: Problem) -> Engine | None:
     """For the l2 fits that Newton's method on all features does not suit."""
     from plmodels.native.ridge.reduction import is_wide
 
-    kind, (n, p) = problem.loss_function.kind, problem.sample.X.shape
-    small = n * min(n, p) * problem.scores**2 <= _SMALL_RIDGE and (p <= n or not problem.bounded)
-    if (kind is Kind.SQUARED and not problem.bounded) or (kind is Kind.KINKED and small):
+    kind = problem.loss_function.kind
+    if kind is Kind.SQUARED and not problem.bounded:
         from plmodels.native.ridge.engine import Ridge
 
         return Ridge(problem)

@@ -1,4 +1,4 @@
-"""A bound for a loss plus a ridge from approximate multipliers α, valid for the user's own numbers.
+"""A bound for squared loss plus a ridge from approximate multipliers α, valid for the user's own numbers.
 
 The objective is at least −loss*(α) + Σ over features of the least gⱼ·v + ridgeⱼ ‖v‖², for any gⱼ within
 rounding of α·columnⱼ. Where the ridge is too weak for that to be of use, gⱼ is instead moved to where it
@@ -9,7 +9,6 @@ import numpy as np
 
 from plmodels.accuracy import UNIT_ROUNDOFF
 from plmodels.aliases import Floats
-from plmodels.losses import Kind
 from plmodels.native.units import Units
 from plmodels.problem import Problem
 
@@ -17,7 +16,7 @@ _BLOCK_CELLS = 1 << 18
 
 
 def _change(columns: Floats, dual: Floats, needed: Floats, error: float) -> float:
-    """The share by which one class's multipliers must change to move these columns' gradients so far."""
+    """The share by which the multipliers must change to move these columns' gradients so far."""
     weighted = columns * np.sqrt(np.abs(dual))
     length = np.linalg.norm(weighted, axis=1)
     if len(columns) > len(dual) or not length.all():
@@ -29,42 +28,32 @@ def _change(columns: Floats, dual: Floats, needed: Floats, error: float) -> floa
     return 1.1 * float((np.abs(response) @ (needed / length)).max())
 
 
-def _least(gradient: Floats, doubt: Floats, ridge: Floats, lower: Floats, upper: Floats) -> Floats:
-    """Each feature's least g·v + ridge ‖v‖² within its limits, for the worst g; −inf if there is none."""
+def _least(gradient: Floats, doubt: Floats, ridge: Floats) -> Floats:
+    """Each feature's least g·v + ridge v², for the worst g; −inf if there is none."""
+    pull = np.abs(gradient) + doubt
     with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
-        if len(gradient) > 1:  # only differences between classes count
-            pull = np.linalg.norm(gradient - gradient.mean(axis=0), axis=0) + doubt
-            return np.where(pull > 0, -(pull**2) / (4 * ridge), 0.0)
-        ends = gradient + np.outer([-1, 1], doubt)
-        best = np.clip(np.where(ends == 0, 0.0, -ends / (2 * ridge)), lower, upper)
-        return np.where(np.isfinite(best), best * (ends + ridge * best), -np.inf).min(axis=0)
+        return np.where(pull > 0, -pull * (pull / (4 * ridge)), 0.0)
 
 
 def dual_bound(
     problem: Problem, units: Units, ridge: Floats, v: Floats, dual: Floats, allowance: float
 ) -> float:
-    """In the problem's units, less up to the share `allowance`. `v` and `dual` have one row a score."""
-    columns, squared = units.columns, problem.loss_function.kind is Kind.SQUARED
-    if not squared:
-        dual = np.clip(dual, *(side.reshape(dual.shape) for side in problem.loss_slopes[::-1]))
-    error, height = (dual.size + 12) * UNIT_ROUNDOFF, max(1, _BLOCK_CELLS // dual.shape[1])
-    weight, gradient = np.abs(dual).sum(axis=0), dual @ columns.T
+    """In the problem's units, less up to the share `allowance`."""
+    columns = units.columns
+    error, height = (len(dual) + 12) * UNIT_ROUNDOFF, max(1, _BLOCK_CELLS // len(dual))
+    weight, gradient = np.abs(dual), dual @ columns.T
     mass = np.concatenate([np.abs(columns[j : j + height]) @ weight for j in range(0, len(columns), height)])
-    lower, upper = np.append(problem.box / units.unit, [[-np.inf], [np.inf]], axis=1)
-    terms = np.append(-dual * units.target, -(dual**2) / (4 * problem.sample.share) if squared else 0.0)
-    at_v = (gradient * v + ridge * v**2).sum(axis=0)
+    terms = np.append(-dual * units.target, -(dual**2) / (4 * problem.sample.share))
+    at_v = gradient * v + ridge * v**2
     size, change = abs(terms.sum() + at_v.sum()), 0.0
     weak = np.zeros(len(ridge), bool)
     while change <= 1e-3:
-        least = _least(gradient, (error + change) * mass, ridge, lower, upper)
+        least = _least(gradient, (error + change) * mass, ridge)
         grown = weak | (least < at_v - allowance * size / 10)
         if (grown == weak).all():
-            total = terms.sum() + np.where(weak, -ridge * (v**2).sum(axis=0), least).sum()
+            total = terms.sum() + np.where(weak, -ridge * v**2, least).sum()
             return float(max(total - 4 * (error + change) * np.abs(terms).sum(), 0.0) * units.yardstick)
         weak = grown
-        off = gradient[:, weak] + 2 * ridge[weak] * v[:, weak]
-        # With several classes the one whose multipliers are least able to change is left alone.
-        needed = np.ptp(off, axis=0) if len(dual) > 1 else np.abs(off[0])
-        changes = sorted(_change(columns[weak], own, needed + error * mass[weak], error) for own in dual)
-        change = changes[max(len(dual) - 2, 0)]
+        needed = np.abs(gradient[weak] + 2 * ridge[weak] * v[weak])
+        change = _change(columns[weak], dual, needed + error * mass[weak], error)
     return 0.0

@@ -44,7 +44,7 @@ _SCOUTING_SHARE = 0.05  # the bound grows only as the logarithm of this
 _OUTLIERS_SHARE = 10.0  # times the usual rows' loss: how much of an objective the gap is measured against
 _FINEST_GAP = 1e-14  # a few dozen last digits
 
-_gaps = lru_cache(maxsize=4)(Gaps)  # a path's solves share one, which is then packed for the kernels once
+_shared_gaps = lru_cache(maxsize=4)(Gaps)  # so that a path packs them for the kernels once
 
 
 class BranchAndBound:
@@ -128,14 +128,21 @@ class BranchAndBound:
                 if team.objective < before * (1 - DEFAULT_GAP):
                     improved_at = spent
 
-    def _proof(self, problem: Problem, control: Control) -> Steps:
-        team, main, gap = self.team, self.team.main, max(control.gap, SMALLEST_GAP)
+    def _gaps(self, problem: Problem, control: Control) -> Gaps:
+        gap = max(control.gap, SMALLEST_GAP)
         # An outlying response adds a huge constant to the objective, which must not blunt the search.
         sharpness = min(1.0, _OUTLIERS_SHARE * self.scaled.units.yardstick / problem.loss_scale)
-        gaps = _gaps(max(0.5 * gap * sharpness, _FINEST_GAP), 0.9 * gap, team.cutoff)
+        return _shared_gaps(max(0.5 * gap * sharpness, _FINEST_GAP), 0.9 * gap, self.team.cutoff)
+
+    def _small_tree(self, problem: Problem, gaps: Gaps) -> Steps:
+        team, few = self.team, len(problem.feature_names) <= _FEW_FEATURES
+        while few and team.main.floating and team.nodes() < _FEW_NODES:
+            yield team.main.search(gaps, SLICE)
+
+    def _proof(self, problem: Problem, control: Control) -> Steps:
+        team, main, gaps = self.team, self.team.main, self._gaps(problem, control)
         yield from team.search_alone(gaps, np.inf if problem.convex else QUICK)
-        while main.floating and len(problem.feature_names) <= _FEW_FEATURES and team.nodes() < _FEW_NODES:
-            yield main.search(gaps, SLICE)
+        yield from self._small_tree(problem, gaps)
         if main.finished:
             return
         if not self.walked:
@@ -154,7 +161,10 @@ class BranchAndBound:
 
     def _steps(self, problem: Problem, control: Control) -> Steps:
         if not self.prove:
-            yield from self.heuristics.alone(problem)
+            if not problem.penalty_function.holds_lambda:  # there the method is a published one
+                yield from self._small_tree(problem, self._gaps(problem, control))
+            if not self.team.main.finished:
+                yield from self.heuristics.alone(problem)
             yield from self.team.main.polish(max(control.gap, SMALLEST_GAP))
             return
         yield from self._proof(problem, control)
