@@ -30,7 +30,7 @@ from plmodels.mip.language.render import Rendering
 SHAPES = [(200, 10), (2000, 10), (200, 100)]
 LAMBDA, LAMBDA_FOR_CLASSES = 0.2, 0.04
 LAMBDAS = np.geomspace(2, 0.05, 40).round(4).tolist()
-TIME_LIMIT, TIME_LIMIT_A_LAMBDA = 5, 0.5
+TIME_LIMIT, TIME_LIMIT_A_LAMBDA = 3, 0.5
 FOR_CLASSES = ("hinge", "logistic", "squared-hinge", "exponential", "dwd")
 OF_THE_SOLVE = ("method", "solver", "threads", "gap")
 
