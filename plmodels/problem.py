@@ -28,6 +28,15 @@ _SCALARS = [setting for setting in SETTINGS.values() if setting.scalar]
 # Changing only these, and no parameter of the loss, leaves the sample and the limits as they are.
 _HEAVY = ("loss", "class_weight", "intercept", "standardize", "big_m")
 _LIGHT = frozenset(setting.name for setting in _SCALARS).difference(_HEAVY)
+# What `memo` holds that no column has a part in.
+_OF_THE_RESPONSE = {
+    "targets",
+    "constant_score",
+    "constant_loss",
+    "loss_scale",
+    "response_scale",
+    "may_separate",
+}
 _TOO_LATE_TO_IMPUTE = "impute acts when the columns are encoded, so give the data frame again."
 
 
@@ -232,7 +241,7 @@ class Problem(Objective):
             X=X,
             sample=sample._replace(X=own, center=sample.center[columns], scale=sample.scale[columns]),
             feature_names=tuple(map(self.feature_names.__getitem__, columns.tolist())),
-            _memo={},
+            _memo={name: self.memo[name] for name in _OF_THE_RESPONSE & self.memo.keys()},
             _table=None,
             **{name: getattr(self, name)[columns] for name in PER_FEATURE} | per_feature,
         )

@@ -130,6 +130,7 @@ class LocalSearch:
             batch = _FIRST_BATCH
             while batch and not self._ended:
                 batch = 2 * batch if self._flip(batch) else batch // 4
+                self._control.report(self._best.objective, 0.0, 0)
             while self._inside().sum() <= _MOST_REFINED and not self._ended and self._refine():
                 self._control.report(self._best.objective, 0.0, 0)
         except KeyboardInterrupt:
