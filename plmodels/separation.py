@@ -47,7 +47,6 @@ def _direction(margins: Floats, faded: Mask, signs: Floats) -> Floats | None:
 
 def separation_note(problem: Problem, coef: Floats, intercept: Any, objective: float) -> tuple[str, ...]:
     """What to tell the user, if it is so."""
-    sample = problem.sample
     if problem.ridge or not problem.may_separate:
         return ()
     lower, upper = problem.box
@@ -56,6 +55,15 @@ def separation_note(problem: Problem, coef: Floats, intercept: Any, objective: f
     features = (flat & open_ended & np.atleast_2d(coef).any(axis=0)).nonzero()[0]
     if not len(features):
         return ()
+    # After a limit one fit stands for many sizes, and each look takes several passes over the rows.
+    key = coef.tobytes(), np.asarray(intercept, float).tobytes(), features.tobytes()
+    if (latest := problem.memo.get("separation")) is None or latest[0] != key:
+        latest = problem.memo["separation"] = key, _note_on(problem, coef, intercept, features)
+    return latest[1]
+
+
+def _note_on(problem: Problem, coef: Floats, intercept: Any, features: np.ndarray) -> tuple[str, ...]:
+    sample, (lower, upper) = problem.sample, problem.box
     errors = ((sample.X @ coef.T + intercept).T - problem.targets).T
     # Centring on a row that is fitted worst keeps a column exactly 0 where it is constant among such rows.
     columns = dense(sample.X[:, features])
