@@ -3,13 +3,14 @@
 import math
 import time
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
-from scipy import optimize, special
+from scipy import optimize
 
 from plmodels import shape
 from plmodels.aliases import Floats
-from plmodels.losses.base import Kinked, Smooth
+from plmodels.losses.base import Kinked
 from plmodels.mip.bounds.box import coefficient_units, response_unit
 from plmodels.mip.bounds.incumbent import Incumbent, Point
 from plmodels.mip.programs.program import Indices
@@ -25,20 +26,19 @@ _SHRINKAGES = 0.7 ** np.arange(12)  # for meeting a budget
 
 def _loss_and_slopes(problem: Problem, scores: Floats) -> tuple[float, Floats]:
     """The mean loss, with any kink rounded, and its slope in each score. `scores` has one row a class."""
-    loss, y, share = problem.loss_function, problem.sample.y, problem.sample.share
+    loss: Any = problem.loss_function
+    y, share = problem.sample.y, problem.sample.share
     errors = scores - problem.targets
     if isinstance(loss, Kinked):
         up, down = loss.slopes(y)
         width = _ROUNDED * problem.response_scale
         slopes = np.clip(errors / width, down, up)
         values = (slopes * (errors - width / 2 * slopes)).sum(axis=0)
-    elif isinstance(loss, Smooth):
-        (values,), slopes, _ = loss.terms(y, errors)
     elif problem.multiclass:
-        values = loss.values(y, errors.T)
-        slopes = special.softmax(errors, axis=0) - (y == np.arange(len(errors))[:, None])
+        values, by_row, _ = loss.terms(y, errors.T)
+        slopes = by_row.T
     else:
-        values, slopes = errors[0] ** 2, 2 * errors
+        (values,), slopes, _ = loss.terms(y, errors)
     return float(share @ values), share * slopes
 
 
